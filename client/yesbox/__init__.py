@@ -1,0 +1,1 @@
+"""Say yes or no; get a labelled dataset and a detector."""

@@ -1,0 +1,1 @@
+"""Detection algorithms. Nothing here knows about services, storage or the SDK."""
