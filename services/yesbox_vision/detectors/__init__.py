@@ -1,0 +1,3 @@
+"""The detectors that a project can train."""
+
+DETECTOR_NAMES = ("quick",)
