@@ -56,9 +56,9 @@ def paint_ground(image: Pixels, camera: Camera, light: Light, plan: Layout, rand
         for near, far in pairwise([-20, 8, 12, 16, 20, 25, 30, 36, 44, 54, 66, 80, 100, 4000]):
             lay(-half_width, half_width, near, far, colour)
     for _ in range(7):
-        left, near = random.uniform(-plan.kerb, plan.kerb - 2), random.uniform(3, 30)
+        left, start = random.uniform(-plan.kerb, plan.kerb - 2), random.uniform(3, 30)
         repair = scaled(asphalt, random.uniform(0.9, 1.08))
-        lay(left, left + random.uniform(0.5, 2), near, near + random.uniform(1, 5), repair)
+        lay(left, left + random.uniform(0.5, 2), start, start + random.uniform(1, 5), repair)
     for side in -1, 1:
         for step in range(2, 24):
             lay(
@@ -71,9 +71,9 @@ def paint_ground(image: Pixels, camera: Camera, light: Light, plan: Layout, rand
         for offset, width, gain in (-0.1, 0.1, 0.45), (0, 0.22, 1.12), (1.6, 0.015, 0.88):
             edge = plan.kerb + offset
             lay(side * edge, side * (edge + width), 0, _STREET_LENGTH, scaled(paving, gain))
-    for near in range(random.randint(-5, 0), 80, 6):
-        if plan.crossing is None or abs(near - plan.crossing) > 4:
-            lay(-0.07, 0.07, near, near + 2.8, centre_line)
+    for dash in range(random.randint(-5, 0), 80, 6):
+        if plan.crossing is None or abs(dash - plan.crossing) > 4:
+            lay(-0.07, 0.07, dash, dash + 2.8, centre_line)
     if plan.crossing is not None:
         for left in np.arange(0.5 - plan.kerb, plan.kerb - 0.8, 1.0).tolist():
             lay(left, left + 0.5, plan.crossing, plan.crossing + 3, (224, 224, 218))
