@@ -1,0 +1,190 @@
+"""What every reader shares: finding images, naming classes, and mending boxes."""
+
+import io
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from yesbox.errors import InvalidInput
+from yesbox.formats.dataset import Annotation, Dataset, LabelledImage, Note, Summary
+from yesbox.formats.fields import split_named
+from yesbox.formats.headers import Header, read_header
+from yesbox.formats.matching import ImageIndex
+from yesbox.formats.sources import IMAGE_SUFFIXES, BadFile, SourceFile, name_parts
+from yesbox.types import Box, Image
+
+# Formats that round, and VOC files that count from 0, pass the edge by this much with no fault.
+_EDGE_TOLERANCE = 1.0
+
+
+@dataclass
+class ImageEntry:
+    """What one label file says of one image. Boxes are in pixels, and not yet checked."""
+
+    file: SourceFile
+    header: Header
+    annotations: list[Annotation] = field(default_factory=list)
+    predictions: list[Annotation] = field(default_factory=list)
+    stated_size: tuple[float, float] | None = None
+    split: str = ""
+    complete: bool = True
+
+
+class DatasetBuilder:
+    def __init__(
+        self, files: Sequence[SourceFile], class_map: Mapping[str, str], held: Iterable[Image]
+    ) -> None:
+        self.files = files
+        self.image_files = [file for file in files if file.suffix in IMAGE_SUFFIXES]
+        self.summary = Summary()
+        self._held = {
+            SourceFile(name, 0, io.BytesIO): image
+            for image in held
+            for name in image.names
+            if name_parts(name)
+        }
+        self._indexes = ImageIndex(self.image_files), ImageIndex(self._held)
+        self._class_map = {_class_key(old): _tidy(new) for old, new in class_map.items()}
+        self._source_classes: dict[str, str] = {}
+        self._class_names: dict[str, str] = {}
+        self._images: dict[SourceFile, LabelledImage] = {}
+
+    def add_class(self, name: str) -> str:
+        """Returns its name in the dataset, which is empty if the class map leaves it out."""
+        key = _class_key(name)
+        self._source_classes.setdefault(key, _tidy(name))
+        mapped = self._class_map.get(key, _tidy(name))
+        return mapped and self._class_names.setdefault(_class_key(mapped), mapped)
+
+    def images_named(self, name: str, label_file: SourceFile, split: str = "") -> list[SourceFile]:
+        here, held = self._indexes
+        return here.named(name, label_file, split) or held.named(name, label_file, split)
+
+    def images_sharing_stem(self, label_file: SourceFile) -> list[SourceFile]:
+        here, held = self._indexes
+        return here.sharing_stem(label_file) or held.sharing_stem(label_file)
+
+    def open_image(self, name: str, matches: Sequence[SourceFile]) -> ImageEntry | None:
+        """Starts an entry for the one match; otherwise records why `name` was refused."""
+        if len(matches) > 1:
+            self.summary.refused[name] = f"it could mean {matches[0].name} or {matches[1].name}"
+        elif not matches:
+            self.summary.refused[name] = "its image was not found"
+        elif held := self._held.get(matches[0]):
+            return ImageEntry(matches[0], Header(held.width, held.height))
+        else:
+            with self.going_on():
+                return ImageEntry(matches[0], read_header(matches[0]))
+        return None
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Refuses a bad file by name, and lets the others be read."""
+        try:
+            yield
+        except BadFile as error:
+            self.summary.refused[error.name] = error.cause
+
+    def pass_over_annotation(self, entry: ImageEntry) -> None:
+        """Its object is left without a box, so the image must not count as complete."""
+        self.summary.note(Note.UNUSABLE, entry.file.name)
+        entry.complete = False
+
+    def add(self, entry: ImageEntry) -> None:
+        """An image that several label files describe gets the boxes of all."""
+        file, header = entry.file, entry.header
+        turned = self._was_labelled_sideways(entry)
+        annotations = list(self._checked(entry, entry.annotations, turned))
+        predictions = tuple(self._checked(entry, entry.predictions, turned))
+        if earlier := self._images.get(file):
+            known = {(each.class_name, each.box) for each in earlier.annotations}
+            new = [each for each in annotations if (each.class_name, each.box) not in known]
+            self.summary.note(Note.REPEATED, file.name, len(annotations) - len(new))
+            annotations = [*earlier.annotations, *new]
+        held = self._held.get(file)
+        self._images[file] = LabelledImage(
+            name=file.name,
+            width=header.width,
+            height=header.height,
+            annotations=tuple(annotations),
+            complete=entry.complete or bool(earlier and earlier.complete),
+            split=(earlier.split if earlier else "")
+            or entry.split
+            or split_named(*file.path.parent.parts),
+            file=None if held else file,
+            predictions=predictions,
+            stored_id=held.id if held else "",
+        )
+
+    def add_unlabelled_images(self) -> None:
+        """Takes those that lie beside labelled ones. Other folders may hold masks or previews."""
+        folders = {file.path.parent for file in self._images}
+        for file in self.image_files:
+            if file in self._images or file.name in self.summary.refused:
+                continue
+            if file.path.parent not in folders and not split_named(*file.path.parent.parts):
+                self.summary.note(Note.STRAY_IMAGES, file.name)
+            elif entry := self.open_image(file.name, [file]):
+                self.add(replace(entry, complete=False))
+
+    def set_split(self, file: SourceFile, split: str) -> None:
+        if file in self._images:
+            self._images[file] = replace(self._images[file], split=split)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._images
+
+    def build(self, format: str) -> Dataset:
+        if unknown := [old for old in self._class_map if old not in self._source_classes]:
+            raise InvalidInput(
+                f"the class map names {unknown[0]!r}, but the labels' classes are "
+                + ", ".join(self._source_classes.values())
+            )
+        images = tuple(self._images.values())
+        return Dataset(format, tuple(self._class_names.values()), images, self.summary)
+
+    def _was_labelled_sideways(self, entry: ImageEntry) -> bool:
+        """A tool that ignores EXIF gives itself away by the size that it states."""
+        width, height, orientation = entry.header
+        if entry.stated_size in (None, (width, height)):
+            return False
+        sideways = orientation >= 5 and entry.stated_size == (height, width)
+        self.summary.note(Note.TURNED if sideways else Note.WRONG_SIZE, entry.file.name)
+        return sideways
+
+    def _checked(
+        self, entry: ImageEntry, annotations: Iterable[Annotation], turned: bool
+    ) -> Iterator[Annotation]:
+        for annotation in annotations:
+            if not _tidy(annotation.class_name):
+                self.pass_over_annotation(entry)
+            elif not (class_name := self.add_class(annotation.class_name)):
+                self.summary.note(Note.UNMAPPED, entry.file.name)
+            elif box := self._mended(
+                entry, entry.header.turn_upright(annotation.box) if turned else annotation.box
+            ):
+                yield replace(annotation, class_name=class_name, box=box)
+
+    def _mended(self, entry: ImageEntry, box: Box) -> Box | None:
+        (x1, x2), (y1, y2) = sorted(box[0::2]), sorted(box[1::2])
+        ordered = Box(x1, y1, x2, y2)
+        width, height = float(entry.header.width), float(entry.header.height)
+        clipped = Box(max(x1, 0.0), max(y1, 0.0), min(x2, width), min(y2, height))
+        if not clipped.area:
+            self.summary.note(Note.DROPPED, entry.file.name)
+            return None
+        if ordered != box:
+            self.summary.note(Note.MENDED, entry.file.name)
+        if max(-x1, -y1, x2 - width, y2 - height) > _EDGE_TOLERANCE:
+            self.summary.note(Note.CLIPPED, entry.file.name)
+        return clipped
+
+
+def _tidy(class_name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", class_name).split())
+
+
+def _class_key(class_name: str) -> str:
+    return _tidy(class_name).casefold()

@@ -1,0 +1,88 @@
+"""The one model that every format is read into and written from."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum
+
+from yesbox.errors import NotFound
+from yesbox.formats.sources import SourceFile
+from yesbox.types import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    class_name: str
+    box: Box
+    crowd: bool = False
+    difficult: bool = False
+    score: float | None = None
+    origin: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledImage:
+    name: str  # Its path within the source, with forward slashes.
+    width: int  # Of the upright picture, as are the boxes.
+    height: int
+    annotations: tuple[Annotation, ...] = ()
+    complete: bool = False  # Every object is boxed, perhaps none.
+    split: str = ""  # "train", "val", "test" or empty.
+    file: SourceFile | None = None  # None if only the labels are at hand.
+    predictions: tuple[Annotation, ...] = ()  # Boxes that the source itself calls unconfirmed.
+    stored_id: str = ""  # Its id in a project that holds it.
+    source_names: tuple[str, ...] = ()  # Every name that it has there.
+
+    def read(self) -> bytes:
+        if self.file is None:
+            raise NotFound(f"{self.name}: only its labels are at hand, not the image")
+        return self.file.read()
+
+
+class Note(Enum):
+    """Something that was not taken exactly as it stood."""
+
+    CLIPPED = "boxes clipped to the image"
+    DROPPED = "boxes dropped for having no area inside the image"
+    MENDED = "boxes whose swapped corners were mended"
+    REPEATED = "boxes given in several label files, taken once"
+    OUTLINED = "polygons and other shapes taken as the box around them"
+    UNUSABLE = "annotations with no box or no class passed over (their images are not complete)"
+    UNMAPPED = "boxes left out by the class map"
+    SCORED = "boxes that have a score, and so may be a model's predictions"
+    EMPTY = "images whose labels list no object, taken as confirmed empty"
+    UNLABELLED = "images without labels, taken as not yet labelled rather than as empty"
+    WRONG_SIZE = "images whose size differs from the one in the labels (boxes were not scaled)"
+    TURNED = "images labelled before their EXIF rotation, whose boxes were turned upright"
+    STRAY_IMAGES = "images in folders that no label refers to, passed over"
+    OTHER_FILES = "files that are not images, passed over"
+    OTHER_FORMATS = "label files in another format, passed over (name one to read it)"
+    UNNAMED_CLASSES = "classes named by number, for want of a data.yaml or classes.txt"
+    CROWDS_LEFT_OUT = "crowd boxes left out, as YOLO has none (their images are not complete)"
+
+
+@dataclass
+class Summary:
+    counts: Counter[Note] = field(default_factory=Counter)
+    examples: dict[Note, str] = field(default_factory=dict)  # The first file of each kind.
+    refused: dict[str, str] = field(default_factory=dict)  # File names, with the cause.
+
+    def note(self, note: Note, file_name: str, count: int = 1) -> None:
+        if count:
+            self.counts[note] += count
+            self.examples.setdefault(note, file_name)
+
+    def lines(self) -> list[str]:
+        """One line for each kind of note. Refusals are not among them."""
+        return [
+            f"{note.value}: {self.counts[note]:,} (first: {self.examples[note]})"
+            for note in Note
+            if self.counts[note]
+        ]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    format: str
+    class_names: tuple[str, ...]
+    images: tuple[LabelledImage, ...]
+    summary: Summary

@@ -1,0 +1,211 @@
+"""Lists the files of a folder, glob or zip. Whatever is read later is one of the files listed."""
+
+import glob
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from yesbox.errors import InvalidInput
+
+MAX_IMAGE_BYTES = 200 * 2**20
+MAX_LABEL_FILE_BYTES = 1024 * 2**20
+MAX_UNPACKED_BYTES = 500 * 2**30
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+    | {".heic", ".heif", ".avif", ".pbm", ".pgm", ".ppm"}
+)
+_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
+# zipfile raises RuntimeError for an encrypted member and for an unknown compression.
+_READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+class BadFile(InvalidInput):
+    """One file cannot be used, though others may."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{name}: {cause}")
+        self.name = name
+        self.cause = cause
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class SourceFile:
+    """A file on disk, in a zip or in memory, under its path within the source."""
+
+    name: str
+    size: int
+    opener: Callable[[], IO[bytes]] = field(repr=False)
+
+    @classmethod
+    def from_bytes(cls, name: str, data: bytes) -> "SourceFile":
+        return cls(name, len(data), partial(io.BytesIO, data))
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @contextmanager
+    def open(self, limit: int = MAX_IMAGE_BYTES) -> Iterator[IO[bytes]]:
+        if self.size > limit:
+            raise BadFile(self.name, f"the file is larger than the limit of {limit >> 20:,} MB")
+        try:
+            with self.opener() as stream:
+                yield stream
+        except _READ_ERRORS as error:
+            cause = getattr(error, "strerror", None) or error
+            raise BadFile(self.name, f"the file cannot be read ({cause})") from error
+
+    def read(self, limit: int = MAX_IMAGE_BYTES) -> bytes:
+        """Raises `BadFile` if it is unreadable or over the limit."""
+        with self.open(limit) as stream:
+            # An unbounded read would unpack all of a zip member that understates its size.
+            return stream.read(self.size + 1)
+
+
+@dataclass(frozen=True)
+class FoundImages:
+    images: tuple[SourceFile, ...]
+    passed_over: tuple[str, ...]  # Other files, apart from hidden and system ones.
+
+
+def find_images(paths: Paths) -> FoundImages:
+    """Finds the images in folders, globs, zips and single files; `InvalidInput` if there is none.
+
+    Names are relative to the deepest folder that holds all the paths, so namesakes stay apart.
+    """
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not patterns:
+        raise InvalidInput("no path was given; name a folder, an image or a zip")
+    matches = {path: named for pattern in patterns for path, named in _expand(pattern)}
+    root = _common_folder(matches)
+    images: dict[str, SourceFile] = {}
+    passed_over = []
+    for path, named in matches.items():
+        prefix = "/".join(path.parts[len(root.parts) :])
+        if path.is_dir():
+            files = list_folder(path, prefix)
+        elif is_zip(path):
+            files = list_zip(path, prefix if len(matches) > 1 else "")
+        else:
+            files = [disk_file(path, prefix)]
+            if named:  # The user says that it is an image, whatever its extension.
+                images[files[0].name] = files.pop()
+        for file in files:
+            if file.suffix in IMAGE_SUFFIXES:
+                images[file.name] = file
+            else:
+                passed_over.append(file.name)
+    if not images:
+        where = ", ".join(os.fspath(pattern) for pattern in patterns[:3])
+        raise InvalidInput(
+            f"there are no images in {where}; name a folder or a zip that holds "
+            "JPEG, PNG, WebP, TIFF, BMP or HEIC files"
+        )
+    return FoundImages(tuple(images.values()), tuple(passed_over))
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """Unlike `resolve`, keeps the names of links, which are the names that the user knows."""
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def disk_file(path: Path, name: str) -> SourceFile:
+    try:
+        size = path.stat().st_size
+    except OSError:
+        size = 0  # Such as a dangling link, which is refused by name when it is read.
+    return SourceFile(os.fsencode(name).decode(errors="replace"), size, partial(path.open, "rb"))
+
+
+def list_folder(folder: Path, prefix: str = "") -> list[SourceFile]:
+    """Lists all but hidden and system files, by name. Links are followed, but not in circles."""
+    return sorted(_walk(folder, prefix, frozenset()), key=lambda file: file.name)
+
+
+def list_zip(path: Path, prefix: str = "") -> list[SourceFile]:
+    """Nothing is unpacked to disk. The archive stays open for as long as its files are kept."""
+    try:
+        archive = zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{path}: its file names are not UTF-8; unpack it first") from error
+    except _READ_ERRORS as error:
+        raise InvalidInput(f"{path}: the zip cannot be read ({error})") from error
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InvalidInput(
+            f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB"
+        )
+    files = []
+    for member in archive.infolist():
+        parts = name_parts(member.filename)
+        if parts and not member.filename.endswith(("/", "\\")) and not any(map(_is_junk, parts)):
+            name = PurePosixPath(prefix, *parts).as_posix()
+            files.append(SourceFile(name, member.file_size, partial(archive.open, member)))
+    return sorted(files, key=lambda file: file.name)
+
+
+def name_parts(name: str) -> list[str]:
+    """Splits a path written on any system, dropping the steps that could lead upwards."""
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+
+
+def _is_junk(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
+
+
+def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[SourceFile]:
+    real = folder.resolve()
+    if real in ancestors:
+        return
+    try:
+        entries = [entry for entry in os.scandir(folder) if not _is_junk(entry.name)]
+    except OSError as error:
+        if not ancestors:
+            raise InvalidInput(f"{folder}: the folder cannot be read ({error.strerror})") from error
+        yield disk_file(folder, prefix)  # It is then counted among the files passed over.
+        return
+    for entry in entries:
+        name = f"{prefix}/{entry.name}" if prefix else entry.name
+        if entry.is_dir():
+            yield from _walk(Path(entry), name, ancestors | {real})
+        elif entry.is_file() or entry.is_symlink():
+            yield disk_file(Path(entry), name)
+
+
+def _expand(pattern: str | os.PathLike[str]) -> list[tuple[Path, bool]]:
+    """Returns each match, and whether it was named outright."""
+    if "://" in os.fspath(pattern):
+        raise InvalidInput(f"{pattern} is not on this machine; download the files first")
+    path = absolute(pattern)
+    if path.exists():
+        return [] if _is_junk(path.name) and path.is_file() else [(path, True)]
+    # Path.glob takes no absolute pattern.
+    matches = glob.glob(os.fspath(Path(pattern).expanduser()), recursive=True)  # noqa: PTH207
+    if not matches:
+        raise InvalidInput(f"there is no file or folder {pattern}")
+    return [(absolute(match), False) for match in sorted(matches) if not _is_junk(Path(match).name)]
+
+
+def _common_folder(paths: Iterable[Path]) -> Path:
+    folders = {path if path.is_dir() else path.parent for path in paths}
+    try:
+        return Path(os.path.commonpath(list(folders)))
+    except ValueError:  # There are none, or they lie on several Windows drives.
+        return Path()
