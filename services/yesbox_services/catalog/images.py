@@ -1,0 +1,132 @@
+"""Reads and writes the records of images."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from yesbox.errors import InvalidInput, NotFound
+from yesbox.v1.events_pb2 import ImagesAdded
+from yesbox.v1.resources_pb2 import Image
+from yesbox_services.catalog.projects import project_row
+from yesbox_services.catalog.tables import image_names, images, projects
+from yesbox_services.runtime import paging
+from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.outbox import emit
+
+_MAX_IDS = 10_000
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A file that has passed the checks."""
+
+    image_id: str
+    name: str
+    split: str
+    width: int
+    height: int
+    extension: str
+
+
+def record_arrivals(
+    connection: Connection, project_id: str, arrivals: Sequence[Arrival]
+) -> list[tuple[Image, bool]]:
+    """Returns each arrival's image and whether the project knew it. Announces what is new."""
+    project = project_row(connection, project_id, lock=True)
+    by_id = _by_id(connection, project_id, {arrival.image_id for arrival in arrivals})
+    new_images, new_names, known, announced = [], [], [], {}
+    position = project.last_position
+    for arrival in arrivals:
+        position += 1
+        place = {"project_id": project_id, "position": position}
+        known.append(arrival.image_id in by_id)
+        if not known[-1]:
+            size = {"width": arrival.width, "height": arrival.height}
+            details = {"split": arrival.split, "extension": arrival.extension}
+            new_images.append(place | size | details | {"id": arrival.image_id})
+            by_id[arrival.image_id] = announced[arrival.image_id] = Image(
+                id=arrival.image_id, width=arrival.width, height=arrival.height, split=arrival.split
+            )
+        image = by_id[arrival.image_id]
+        if arrival.name not in image.names:
+            image.names.append(arrival.name)
+            new_names.append(place | {"image_id": image.id, "name": arrival.name})
+
+    insert_or_ignore(connection, images, new_images)
+    insert_or_ignore(connection, image_names, new_names)
+    # The first import that names a split decides, so that a test image never turns to training.
+    for arrival in arrivals:
+        image = by_id[arrival.image_id]
+        if arrival.split and not image.split:
+            image.split = arrival.split
+            announced[image.id] = image
+            this = images.c.project_id == project_id, images.c.id == image.id
+            connection.execute(images.update().where(*this).values(split=image.split))
+    if new_names:
+        counts = {"image_count": project.image_count + len(new_images), "last_position": position}
+        connection.execute(projects.update().where(projects.c.id == project_id).values(counts))
+    if announced:
+        emit(connection, ImagesAdded(project_id=project_id, images=announced.values()))
+    return [(by_id[each.image_id], was) for each, was in zip(arrivals, known, strict=True)]
+
+
+def find_row(connection: Connection, project_id: str, image_id: str) -> Row[Any] | None:
+    query = images.select().where(images.c.project_id == project_id, images.c.id == image_id)
+    return connection.execute(query).first()
+
+
+def get_row(connection: Connection, project_id: str, image_id: str) -> Row[Any]:
+    row = find_row(connection, project_id, image_id)
+    if row is None:
+        project_row(connection, project_id)
+        raise _no_such_image(image_id)
+    return row
+
+
+def get_many(connection: Connection, project_id: str, image_ids: Sequence[str]) -> list[Image]:
+    if len(image_ids) > _MAX_IDS:
+        raise InvalidInput(f"Ask for at most {_MAX_IDS} images at once, not {len(image_ids)}.")
+    project_row(connection, project_id)
+    by_id = _by_id(connection, project_id, set(image_ids))
+    for image_id in image_ids:
+        if image_id not in by_id:
+            raise _no_such_image(image_id)
+    return [by_id[image_id] for image_id in image_ids]
+
+
+def get_page(
+    connection: Connection, project_id: str, page_size: int, page_token: str
+) -> tuple[list[Image], str]:
+    project_row(connection, project_id)
+    size = paging.page_size(page_size)
+    (after,) = paging.decode_token(page_token, 0)
+    query = images.select().where(images.c.project_id == project_id, images.c.position > after)
+    fetched = connection.execute(query.order_by(images.c.position).limit(size + 1)).all()
+    rows, token = paging.split_page(fetched, size, lambda row: [row.position])
+    return list(_with_names(connection, project_id, rows).values()), token
+
+
+def _by_id(connection: Connection, project_id: str, ids: Collection[str]) -> dict[str, Image]:
+    query = images.select().where(images.c.project_id == project_id, images.c.id.in_(ids))
+    return _with_names(connection, project_id, connection.execute(query).all())
+
+
+def _with_names(
+    connection: Connection, project_id: str, rows: Sequence[Row[Any]]
+) -> dict[str, Image]:
+    by_id = {
+        row.id: Image(id=row.id, width=row.width, height=row.height, split=row.split)
+        for row in rows
+    }
+    query = image_names.select().where(
+        image_names.c.project_id == project_id, image_names.c.image_id.in_(list(by_id))
+    )
+    for row in connection.execute(query.order_by(image_names.c.position)):
+        by_id[row.image_id].names.append(row.name)
+    return by_id
+
+
+def _no_such_image(image_id: str) -> NotFound:
+    return NotFound(f"The project has no image {image_id!r}.")

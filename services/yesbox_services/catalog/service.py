@@ -1,0 +1,115 @@
+"""The catalog's gRPC face: it converts, delegates and converts back."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from yesbox.v1 import catalog_pb2 as pb
+from yesbox.v1.catalog_pb2_grpc import CatalogServiceServicer
+from yesbox.v1.events_pb2 import ProjectDeleted
+from yesbox_services.catalog import images
+from yesbox_services.catalog.projects import Projects
+from yesbox_services.catalog.rendering import Renderer
+from yesbox_services.catalog.uploads import Uploads
+from yesbox_services.runtime.chunks import split_bytes
+from yesbox_services.runtime.objects import image_key
+from yesbox_services.runtime.service import Context, Service, Subscription
+from yesbox_vision.images import portable_image
+
+
+def create(context: Context) -> Service:
+    # Through an event, so that a crash cannot leave a deleted project's files behind.
+    def free_objects(event: ProjectDeleted) -> None:
+        context.objects.delete_prefix(f"{event.project_id}/")
+
+    return Service(
+        CatalogServicer(context),
+        subscriptions=[Subscription("clean-up", {ProjectDeleted: free_objects})],
+    )
+
+
+class CatalogServicer(CatalogServiceServicer):
+    def __init__(self, context: Context) -> None:
+        self._database = context.database
+        self._objects = context.objects
+        self._projects = Projects(context)
+        self._uploads = Uploads(context)
+        self._renderer = Renderer(context.objects)
+
+    def CreateProject(
+        self, request: pb.CreateProjectRequest, context: grpc.ServicerContext
+    ) -> pb.CreateProjectResponse:
+        return pb.CreateProjectResponse(project=self._projects.create(request))
+
+    def GetProject(
+        self, request: pb.GetProjectRequest, context: grpc.ServicerContext
+    ) -> pb.GetProjectResponse:
+        if request.HasField("project_id"):
+            return pb.GetProjectResponse(project=self._projects.get(request.project_id))
+        return pb.GetProjectResponse(project=self._projects.find(request.name))
+
+    def ListProjects(
+        self, request: pb.ListProjectsRequest, context: grpc.ServicerContext
+    ) -> pb.ListProjectsResponse:
+        projects, token = self._projects.page(request.page_size, request.page_token)
+        return pb.ListProjectsResponse(projects=projects, next_page_token=token)
+
+    def UpdateProject(
+        self, request: pb.UpdateProjectRequest, context: grpc.ServicerContext
+    ) -> pb.UpdateProjectResponse:
+        return pb.UpdateProjectResponse(project=self._projects.update(request))
+
+    def DeleteProject(
+        self, request: pb.DeleteProjectRequest, context: grpc.ServicerContext
+    ) -> pb.DeleteProjectResponse:
+        self._projects.delete(request.project_id)
+        return pb.DeleteProjectResponse()
+
+    def AddClasses(
+        self, request: pb.AddClassesRequest, context: grpc.ServicerContext
+    ) -> pb.AddClassesResponse:
+        project = self._projects.add_classes(request.project_id, request.class_names)
+        return pb.AddClassesResponse(project=project)
+
+    def AddImages(
+        self, request_iterator: Iterator[pb.AddImagesRequest], context: grpc.ServicerContext
+    ) -> Iterator[pb.AddImagesResponse]:
+        return self._uploads.add(request_iterator)
+
+    def ListImages(
+        self, request: pb.ListImagesRequest, context: grpc.ServicerContext
+    ) -> pb.ListImagesResponse:
+        with self._database.read() as connection:
+            if request.image_ids:
+                found = images.get_many(connection, request.project_id, request.image_ids)
+                return pb.ListImagesResponse(images=found)
+            page, token = images.get_page(
+                connection, request.project_id, request.page_size, request.page_token
+            )
+        return pb.ListImagesResponse(images=page, next_page_token=token)
+
+    def DownloadImage(
+        self, request: pb.DownloadImageRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.DownloadImageResponse]:
+        with self._database.read() as connection:
+            extension = images.get_row(connection, request.project_id, request.image_id).extension
+        data = self._objects.get(image_key(request.project_id, request.image_id))
+        if request.portable:
+            data, extension = portable_image(data)
+        for piece in split_bytes(data):
+            yield pb.DownloadImageResponse(data=piece, extension=extension)
+            extension = ""
+
+    def RenderImage(
+        self, request: pb.RenderImageRequest, context: grpc.ServicerContext
+    ) -> pb.RenderImageResponse:
+        with self._database.read() as connection:
+            row = images.get_row(connection, request.project_id, request.image_id)
+        box = request.region
+        jpeg = self._renderer.render(
+            image_key(request.project_id, request.image_id),
+            (row.width, row.height),
+            (box.x1, box.y1, box.x2, box.y2) if request.HasField("region") else None,
+            request.long_side,
+        )
+        return pb.RenderImageResponse(jpeg=jpeg)

@@ -1,0 +1,45 @@
+"""Carries events between services: a topic for each type, at least once to each group."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from google.protobuf.message import Message
+
+
+@dataclass(frozen=True)
+class Envelope:
+    topic: str
+    # Events of one topic and key arrive in the order that they were published.
+    key: str
+    payload: bytes
+
+
+class Consumer(Protocol):
+    """One thread's view of a group."""
+
+    def poll(self, timeout: float) -> Envelope | None:
+        """Returns the next event, and the same one again until it is acknowledged."""
+
+    def acknowledge(self) -> None:
+        """Moves past the event last polled."""
+
+    def dead_letter(self, problem: str) -> None:
+        """Sets the event last polled aside, and moves past it."""
+
+
+class Bus(Protocol):
+    def publish(self, envelopes: Sequence[Envelope]) -> None:
+        """Returns once they are durable."""
+
+    def join(self, service: str, groups: Mapping[str, Collection[str]]) -> dict[str, Consumer]:
+        """Declares all groups of a service with their topics, and returns a consumer for each.
+
+        A group gets what was published before its service first ran, too.
+        """
+
+    def close(self) -> None: ...
+
+
+def topic_of(event_type: type[Message]) -> str:
+    return event_type.DESCRIPTOR.full_name

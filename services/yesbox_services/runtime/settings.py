@@ -1,0 +1,20 @@
+"""What an operator may set, each as a YESBOX_* variable."""
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="YESBOX_", env_ignore_empty=True, frozen=True)
+
+    # On loopback; 0 takes a free one.
+    port: int = Field(default=0, ge=0, le=65535)
+    log_level: str = Field(default="INFO", pattern="(?i)^(debug|info|warning|error)$")
+    # How long calls and handlers in progress may go on once the process is told to stop.
+    drain_seconds: float = Field(default=10, ge=0)
+    # How long a call waits for another service that is not running to appear.
+    peer_patience_seconds: float = Field(default=15, ge=0)
+    # Tries of a handler that fails unexpectedly. The pause between them doubles.
+    event_attempts: int = Field(default=4, ge=1)
+    event_retry_seconds: float = Field(default=0.25, gt=0)
+    max_file_bytes: int = Field(default=200_000_000, gt=0)
