@@ -45,17 +45,17 @@ class DatasetBuilder:
             if name_parts(name)
         }
         self._indexes = ImageIndex(self.image_files), ImageIndex(self._held)
-        self._class_map = {_class_key(old): _tidy(new) for old, new in class_map.items()}
+        self._class_map = {class_key(old): _tidy(new) for old, new in class_map.items()}
         self._source_classes: dict[str, str] = {}
         self._class_names: dict[str, str] = {}
         self._images: dict[SourceFile, LabelledImage] = {}
 
     def add_class(self, name: str) -> str:
         """Returns its name in the dataset, which is empty if the class map leaves it out."""
-        key = _class_key(name)
+        key = class_key(name)
         self._source_classes.setdefault(key, _tidy(name))
         mapped = self._class_map.get(key, _tidy(name))
-        return mapped and self._class_names.setdefault(_class_key(mapped), mapped)
+        return mapped and self._class_names.setdefault(class_key(mapped), mapped)
 
     def images_named(self, name: str, label_file: SourceFile, split: str = "") -> list[SourceFile]:
         here, held = self._indexes
@@ -139,8 +139,8 @@ class DatasetBuilder:
     def build(self, format: str) -> Dataset:
         if unknown := [old for old in self._class_map if old not in self._source_classes]:
             raise InvalidInput(
-                f"the class map names {unknown[0]!r}, but the labels' classes are "
-                + ", ".join(self._source_classes.values())
+                f"The class map names {unknown[0]!r}, but the labels' classes are "
+                f"{', '.join(self._source_classes.values())}."
             )
         images = tuple(self._images.values())
         return Dataset(format, tuple(self._class_names.values()), images, self.summary)
@@ -186,5 +186,6 @@ def _tidy(class_name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", class_name).split())
 
 
-def _class_key(class_name: str) -> str:
+def class_key(class_name: str) -> str:
+    """Names that differ only in letter case or spacing are one class."""
     return _tidy(class_name).casefold()

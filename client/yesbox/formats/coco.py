@@ -143,7 +143,7 @@ def write_coco(
         finally:
             unfinished.unlink(missing_ok=True)
     except OSError as error:
-        raise InvalidInput(f"{path} cannot be written ({error.strerror})") from error
+        raise InvalidInput(f"{path} cannot be written ({error.strerror}).") from error
 
 
 def _write_document(

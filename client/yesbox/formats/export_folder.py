@@ -42,9 +42,9 @@ def replacing_export(out: Path) -> Iterator[Path]:
                 if not ready.exists():
                     shutil.rmtree(work, ignore_errors=True)
     except Timeout as error:
-        raise NotReady(f"another export to {out} is under way; wait for it to end") from error
+        raise NotReady(f"Another export to {out} is under way. Wait for it.") from error
     except OSError as error:
-        raise InvalidInput(f"{out} cannot be written ({error.strerror or error})") from error
+        raise InvalidInput(f"{out} cannot be written ({error.strerror or error}).") from error
 
 
 def files_under(folder: Path) -> list[str]:
@@ -60,9 +60,9 @@ def _require_ours(out: Path) -> None:
     if not out.exists() or (out / MANIFEST_NAME).is_file():
         return
     if not out.is_dir():
-        raise AlreadyExists(f"{out} is a file; name a new or empty folder")
+        raise AlreadyExists(f"{out} is a file. Name a new or empty folder.")
     if any(path.name not in (_WORK_FOLDER, *_FILE_MANAGERS_FILES) for path in out.iterdir()):
-        raise AlreadyExists(f"{out} is not empty and not an export; name a new or empty folder")
+        raise AlreadyExists(f"{out} is not empty and not an export. Name a new or empty folder.")
 
 
 def _exported_files(out: Path) -> set[str]:
@@ -76,7 +76,7 @@ def _require_no_clash(writing: Path, out: Path) -> None:
     ours = {name.casefold() for name in _exported_files(out)}
     for name in files_under(writing):
         if name.casefold() not in ours and os.path.lexists(out / name):
-            raise AlreadyExists(f"{out / name} is not from an export; move it away first")
+            raise AlreadyExists(f"{out / name} is not from an export. Move it away first.")
 
 
 def _publish(ready: Path, out: Path) -> None:

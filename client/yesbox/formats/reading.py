@@ -52,7 +52,7 @@ def read_dataset(
     format = next((format for format in _FORMATS if found.by_format[format]), None)
     if format is None and not found.yolo_configs:
         raise NoLabels(
-            f"there are no COCO, YOLO, VOC, PASCAL 1.00, CVAT or Label Studio labels in {path}"
+            f"There are no COCO, YOLO, VOC, PASCAL 1.00, CVAT or Label Studio labels in {path}."
         )
     held = list(held)
     builder = DatasetBuilder(files, class_map or {}, held)
@@ -78,7 +78,7 @@ def _list_source(source: Path) -> tuple[list[SourceFile], list[SourceFile]]:
         files = sources.list_zip(source)
         return files, files
     if not source.exists():
-        raise NoLabels(f"there is no file or folder {source}")
+        raise NoLabels(f"There is no file or folder {source}.")
     if source.is_file() and source.suffix.lower() in sources.IMAGE_SUFFIXES:
         return [], []
     folder = source if source.is_dir() else source.parent
@@ -176,11 +176,11 @@ def _read_labels(
 
 def _nothing_read(path: object, format: str, builder: DatasetBuilder) -> InvalidInput:
     if not builder.summary.refused:
-        return NoLabels(f"the {format} files in {path} describe no image")
+        return NoLabels(f"The {format} files in {path} describe no image.")
     name, cause = next(iter(builder.summary.refused.items()))
-    advice = "; put the images beside the labels" if cause.endswith("not found") else ""
+    advice = " Put the images beside the labels." if cause.endswith("not found") else ""
     return InvalidInput(
-        f"none of the {format} labels in {path} is usable ({name}: {cause}){advice}"
+        f"None of the {format} labels in {path} is usable ({name}: {cause}).{advice}"
     )
 
 

@@ -14,9 +14,9 @@ from typing import IO
 
 from yesbox.errors import InvalidInput
 
-MAX_IMAGE_BYTES = 200 * 2**20
-MAX_LABEL_FILE_BYTES = 1024 * 2**20
-MAX_UNPACKED_BYTES = 500 * 2**30
+MAX_IMAGE_BYTES = 200 * 10**6
+MAX_LABEL_FILE_BYTES = 1000 * 10**6
+MAX_UNPACKED_BYTES = 500 * 10**9
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
@@ -61,7 +61,7 @@ class SourceFile:
     @contextmanager
     def open(self, limit: int = MAX_IMAGE_BYTES) -> Iterator[IO[bytes]]:
         if self.size > limit:
-            raise BadFile(self.name, f"the file is larger than the limit of {limit >> 20:,} MB")
+            raise BadFile(self.name, f"larger than the limit of {limit / 1e6:g} MB")
         try:
             with self.opener() as stream:
                 yield stream
@@ -89,7 +89,7 @@ def find_images(paths: Paths) -> FoundImages:
     """
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not patterns:
-        raise InvalidInput("no path was given; name a folder, an image or a zip")
+        raise InvalidInput("No path was given. Name a folder, an image or a zip.")
     matches = {path: named for pattern in patterns for path, named in _expand(pattern)}
     root = _common_folder(matches)
     images: dict[str, SourceFile] = {}
@@ -112,8 +112,8 @@ def find_images(paths: Paths) -> FoundImages:
     if not images:
         where = ", ".join(os.fspath(pattern) for pattern in patterns[:3])
         raise InvalidInput(
-            f"there are no images in {where}; name a folder or a zip that holds "
-            "JPEG, PNG, WebP, TIFF, BMP or HEIC files"
+            f"There are no images in {where}. Name a folder or a zip that holds "
+            "JPEG, PNG, WebP, TIFF, BMP or HEIC files."
         )
     return FoundImages(tuple(images.values()), tuple(passed_over))
 
@@ -150,7 +150,7 @@ def list_zip(path: Path, prefix: str = "") -> list[SourceFile]:
         raise InvalidInput(f"{path}: the zip cannot be read ({error})") from error
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InvalidInput(
-            f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB"
+            f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB"
         )
     files = []
     for member in archive.infolist():
@@ -192,14 +192,14 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Sou
 def _expand(pattern: str | os.PathLike[str]) -> list[tuple[Path, bool]]:
     """Returns each match, and whether it was named outright."""
     if "://" in os.fspath(pattern):
-        raise InvalidInput(f"{pattern} is not on this machine; download the files first")
+        raise InvalidInput(f"{pattern} is not on this machine. Download the files first.")
     path = absolute(pattern)
     if path.exists():
         return [] if _is_junk(path.name) and path.is_file() else [(path, True)]
     # Path.glob takes no absolute pattern.
     matches = glob.glob(os.fspath(Path(pattern).expanduser()), recursive=True)  # noqa: PTH207
     if not matches:
-        raise InvalidInput(f"there is no file or folder {pattern}")
+        raise InvalidInput(f"There is no file or folder {pattern}.")
     return [(absolute(match), False) for match in sorted(matches) if not _is_junk(Path(match).name)]
 
 

@@ -80,7 +80,7 @@ def write_dataset(
 
 def check_export_format(format: str) -> None:
     if format not in EXPORT_FORMATS:
-        raise InvalidInput(f"there is no format {format!r}; choose {', '.join(EXPORT_FORMATS)}")
+        raise InvalidInput(f"Unknown format {format!r}; use one of: {', '.join(EXPORT_FORMATS)}.")
 
 
 def stable_split(image_id: str) -> str:

@@ -14,7 +14,7 @@ from yesbox.formats.dataset import Annotation, LabelledImage, Note
 from yesbox.formats.sources import BadFile, SourceFile, name_parts
 from yesbox.types import Box
 
-_MAX_CONFIG_BYTES = 4 * 2**20
+_MAX_CONFIG_BYTES = 4 * 10**6
 _NAME_LISTS = ("classes.txt", "_classes.txt", "_darknet.labels")
 _ROW = re.compile(r"^[ \t]*\d[\d.]*([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
 # A box may stick out of the image, but a value beyond this is in pixels or per cent.
