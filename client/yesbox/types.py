@@ -250,4 +250,5 @@ class Evaluation:
     classes: tuple[ClassScore, ...]
     model_version: int
     images: int
+    unknown_classes: tuple[str, ...]  # In the truth but not in the model, and so not scored.
     refused: Mapping[str, str]  # File names, with the reason that each was left out.

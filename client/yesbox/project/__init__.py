@@ -1,0 +1,9 @@
+"""A project, put together from one module for each part of the work."""
+
+from yesbox.project.data import ProjectData
+from yesbox.project.models import ProjectModels
+from yesbox.project.reviewing import ProjectReviewing
+
+
+class Project(ProjectData, ProjectReviewing, ProjectModels):
+    """Images, the verdicts on them, and the models learnt from those. Get one from a `Client`."""

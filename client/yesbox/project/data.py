@@ -1,0 +1,78 @@
+"""Images and labels, into a project and out of it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from yesbox import exporting, from_wire, importing, to_wire
+from yesbox.errors import NotFound
+from yesbox.formats import Dataset, ExportSummary, Paths
+from yesbox.importing import ImportJob
+from yesbox.project.base import ProjectBase
+from yesbox.types import Box, Image
+from yesbox.v1 import catalog_pb2
+
+
+class ProjectData(ProjectBase):
+    def add_images(self, paths: Paths) -> ImportJob:
+        """Starts adding the images of folders, globs, zips and files; `.wait()` for the summary.
+
+        An unreadable file is named in the summary, and the others go on.
+        """
+        return importing.add_images(self._stubs, self.id, paths)
+
+    def import_dataset(
+        self,
+        source: str | os.PathLike[str] | Dataset,
+        *,
+        class_map: Mapping[str, str] | None = None,
+        as_predictions: bool = False,
+    ) -> ImportJob:
+        """Starts adding a labelled set, whose format is recognised; `.wait()` for the summary.
+
+        Its boxes are taken as true, or with `as_predictions` are queued for verdicts.
+        """
+        return importing.import_dataset(self._stubs, self.id, source, class_map, as_predictions)
+
+    def images(self, image_ids: Sequence[str] | None = None) -> Iterator[Image]:
+        """These images, or all of them in the order that they were added."""
+        if image_ids is not None and not image_ids:
+            return  # The service would take no ids to mean all images.
+        request = catalog_pb2.ListImagesRequest(
+            project_id=self.id, image_ids=to_wire.names(image_ids or ())
+        )
+        while True:
+            response = self._stubs.catalog.ListImages(request)
+            yield from map(from_wire.image, response.images)
+            if not response.next_page_token:
+                return
+            request.page_token = response.next_page_token
+
+    def image(self, image_id: str) -> Image:
+        for image in self.images([image_id]):
+            return image
+        raise NotFound(f"Project {self.name!r} has no image {image_id!r}.")
+
+    def render(self, image_id: str, region: Box | None = None, *, long_side: int = 1600) -> bytes:
+        """A JPEG of the upright image, which is never enlarged, or of a region, which is."""
+        return self._render(image_id, region, long_side)
+
+    def download_image(self, image_id: str) -> bytes:
+        """The file as it was added."""
+        request = catalog_pb2.DownloadImageRequest(project_id=self.id, image_id=image_id)
+        return b"".join(piece.data for piece in self._stubs.catalog.DownloadImage(request))
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        format: str = "coco",
+        *,
+        only_complete: bool = False,
+        on_progress: Callable[[int, int], object] | None = None,
+    ) -> ExportSummary:
+        """Writes the reviewed and the complete images as a "coco", "yolo" or "voc" folder.
+
+        `on_progress` gets `(done, total)`. For the model, see `download_model`.
+        """
+        return exporting.export_dataset(
+            self._stubs, self.id, out, format, only_complete, on_progress
+        )
