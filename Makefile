@@ -1,8 +1,70 @@
+# Needs only Python 3.11 or later. Each target creates .venv and installs when it has to.
+PYTHON ?= python3
 BIN := .venv/bin
+INSTALLED := .venv/.installed
+STUBS_OUT ?= client
 
-.PHONY: stubs
-stubs:
-	$(BIN)/python -m grpc_tools.protoc -I protos --python_out=client --grpc_python_out=client \
-		--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --mypy_out=quiet:client \
-		--plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc --mypy_grpc_out=quiet:client \
+.PHONY: help install run demo test lint format stubs revision
+
+help:
+	@echo "make run IMAGES=photos/ [CLASSES=a,b]   label a folder of photos"
+	@echo "make demo                               run the whole loop on a rendered street"
+	@echo "make test                               run the tests"
+	@echo "make lint                               check style, types, imports and stubs"
+	@echo "make format                             format the code"
+	@echo "make stubs                              regenerate the gRPC stubs from protos/"
+	@echo "make revision SERVICE=x MESSAGE=y       write a migration for a changed tables.py"
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"yesbox needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --editable '.[dev]'
+	touch $@
+
+# Before the install, which takes minutes.
+ifneq ($(filter run,$(MAKECMDGOALS)),)
+ifeq ($(IMAGES),)
+$(error Name the photos, as in: make run IMAGES=photos/)
+endif
+endif
+
+# Some shells hand make a leading ~ as it is, and the quotes would keep it so.
+run: $(INSTALLED)
+	$(BIN)/yesbox label "$(patsubst ~/%,$(HOME)/%,$(IMAGES))" $(if $(CLASSES),--classes "$(CLASSES)") $(ARGS)
+
+demo: $(INSTALLED)
+	$(BIN)/yesbox demo $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) -s stubs STUBS_OUT="$$fresh" && \
+		diff -rq -x __init__.py -x __pycache__ "$$fresh/yesbox/v1" client/yesbox/v1 || \
+		{ echo "The stubs are stale. Run: make stubs"; exit 1; }
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+# The generator's version is pinned, so it needs no new install when pyproject.toml changes.
+$(BIN)/protoc-gen-mypy:
+	$(MAKE) install
+
+stubs: $(BIN)/protoc-gen-mypy
+	$(BIN)/python -m grpc_tools.protoc -I protos \
+		--python_out=$(STUBS_OUT) --grpc_python_out=$(STUBS_OUT) \
+		--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --mypy_out=quiet:$(STUBS_OUT) \
+		--plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc --mypy_grpc_out=quiet:$(STUBS_OUT) \
 		protos/yesbox/v1/*.proto
+
+revision: $(INSTALLED)
+	$(BIN)/python -m yesbox_services.runtime.migrations $(SERVICE) "$(MESSAGE)"
+	$(BIN)/ruff format --quiet services/yesbox_services/$(subst .,/,$(SERVICE))/migrations

@@ -313,7 +313,7 @@ class AddImagesRequest(_message.Message):
     SPLIT_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     split: _builtins.str
-    """Read from a file's first chunk."""
+    """"train", "val", "test" or empty, read from a file's first chunk. An image keeps its first."""
     @_builtins.property
     def chunk(self) -> _resources_pb2.FileChunk: ...
     def __init__(
@@ -340,6 +340,7 @@ class AddImagesResponse(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     KNOWN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
+    """As it was sent. The image holds it as a relative path, without any ".."."""
     refusal: _builtins.str
     """Why the file was refused."""
     known: _builtins.bool
@@ -376,7 +377,9 @@ class ListImagesRequest(_message.Message):
     page_size: _builtins.int
     page_token: _builtins.str
     @_builtins.property
-    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 10,000, answered in this order and on one page. NOT_FOUND if any is unknown."""
+
     def __init__(
         self,
         *,
@@ -476,7 +479,7 @@ class RenderImageRequest(_message.Message):
     project_id: _builtins.str
     image_id: _builtins.str
     long_side: _builtins.int
-    """The long side of the result. A whole image is never enlarged."""
+    """The long side of the result, from 1 to 8192. A whole image is never enlarged."""
     @_builtins.property
     def region(self) -> _resources_pb2.Box:
         """Unset for the whole image. Parts beyond the edge come out grey."""

@@ -42,7 +42,7 @@ class CatalogServiceStub:
     UpdateProject: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UpdateProjectRequest, _catalog_pb2.UpdateProjectResponse]
     """Changes how a project starts and what it trains, and matches its classes again."""
     DeleteProject: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.DeleteProjectRequest, _catalog_pb2.DeleteProjectResponse]
-    """Deletes a project and all that every service holds for it."""
+    """Deletes a project and all that every service holds for it. A repeat changes nothing."""
     AddClasses: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.AddClassesRequest, _catalog_pb2.AddClassesResponse]
     """Adds the classes that the project lacks."""
     AddImages: _grpc.StreamStreamMultiCallable[_catalog_pb2.AddImagesRequest, _catalog_pb2.AddImagesResponse]
@@ -68,7 +68,7 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     UpdateProject: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UpdateProjectRequest, _catalog_pb2.UpdateProjectResponse]  # type: ignore[assignment]
     """Changes how a project starts and what it trains, and matches its classes again."""
     DeleteProject: _aio.UnaryUnaryMultiCallable[_catalog_pb2.DeleteProjectRequest, _catalog_pb2.DeleteProjectResponse]  # type: ignore[assignment]
-    """Deletes a project and all that every service holds for it."""
+    """Deletes a project and all that every service holds for it. A repeat changes nothing."""
     AddClasses: _aio.UnaryUnaryMultiCallable[_catalog_pb2.AddClassesRequest, _catalog_pb2.AddClassesResponse]  # type: ignore[assignment]
     """Adds the classes that the project lacks."""
     AddImages: _aio.StreamStreamMultiCallable[_catalog_pb2.AddImagesRequest, _catalog_pb2.AddImagesResponse]  # type: ignore[assignment]
@@ -121,7 +121,7 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _catalog_pb2.DeleteProjectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.DeleteProjectResponse, _abc.Awaitable[_catalog_pb2.DeleteProjectResponse]]:
-        """Deletes a project and all that every service holds for it."""
+        """Deletes a project and all that every service holds for it. A repeat changes nothing."""
 
     @_abc_1.abstractmethod
     def AddClasses(
