@@ -1,0 +1,113 @@
+// The editor's three uses: a drawing task, a correction task, and any image on request.
+
+import { get, sleep } from "../api.js";
+import { count, h } from "../dom.js";
+import { changesBetween } from "./boxes.js";
+import { Editor } from "./editor.js";
+import { wholePictureUrl } from "./viewport.js";
+
+const ENTER = { keys: ["Enter"], key: "Enter" };
+const SHIFT_ENTER = { keys: ["Shift+Enter"], key: "⇧ Enter" };
+const SKIP = { label: "Skip", keys: ["s"], key: "S", needsNoPicture: true };
+
+const boxCount = (items) => count(items.length, "box", "boxes");
+
+export function prefetchImage(task) {
+  return h("img", { fetchpriority: "low", src: wholePictureUrl(task.image ?? task.crop.image) });
+}
+
+function completeLabel(items) {
+  return items.length > 0 ? `All boxed: ${boxCount(items)}` : "Nothing to box here";
+}
+
+function listed(names) {
+  return new Intl.ListFormat("en-GB")
+    .formatToParts(names)
+    .map(({ type, value }) => (type === "element" ? h("mark", {}, value) : value));
+}
+
+export function drawingView(app, task, { saved, save, submit }) {
+  const answer = (items, complete, summary) => () =>
+    submit({ ...changesBetween(task.labels, items), complete }, summary);
+  return new Editor(app, {
+    isTask: true,
+    image: task.image,
+    items: saved ?? task.labels,
+    save,
+    wantedClasses: task.class_names,
+    title: ["Draw a tight box around every ", listed(task.class_names)],
+    hint: "Drag from corner to corner. A few examples teach the model; then you just say yes or no.",
+    actions: (items) => [
+      { ...SKIP, run: answer(task.labels, null, "a skipped image") },
+      {
+        ...SHIFT_ENTER,
+        label: "Some are still unboxed",
+        run: answer(items, null, `${boxCount(items)} drawn`),
+      },
+      { ...ENTER, label: completeLabel(items), run: answer(items, true, `${boxCount(items)} drawn`) },
+    ],
+  });
+}
+
+export function correctionView(app, { crop }, { saved, save, submit }) {
+  return new Editor(app, {
+    isTask: true,
+    image: crop.image,
+    items: saved ?? [{ class_name: crop.class_name, box: crop.box }],
+    save,
+    original: crop.box,
+    title: ["Tighten the box around this ", h("mark", {}, crop.class_name)],
+    hint: "Drag its edges, or draw it afresh.",
+    actions: ([{ class_name, box }]) => [
+      { ...SKIP, run: () => submit({ verdict: "skip" }, "a skipped correction") },
+      {
+        label: "No object after all",
+        keys: ["n"],
+        key: "N",
+        run: () => submit({ verdict: "no" }, "a rejected box"),
+      },
+      {
+        ...ENTER,
+        label: String(box) === String(crop.box) ? "It is tight already" : "Save the box",
+        run: () => submit({ verdict: "yes", drawn: { class_name, box } }, "a corrected box"),
+      },
+    ],
+  });
+}
+
+export async function imageView(app, imageId) {
+  const { storage, outbox, project } = app;
+  // The image's boxes may be among the answers on their way.
+  await Promise.race([outbox.emptied(), sleep(2000)]);
+  const { image, labels, state } = await get(`images/${imageId}`);
+  if (project.classNames.length === 0) throw new Error("Add a class before drawing boxes.");
+  // Changes are measured against the boxes that the draft began from, not those accepted since.
+  const draft = storage.draft(imageId);
+  const known = draft.labels ?? labels;
+  const acceptedSince = labels.filter(({ id }) => !known.some((label) => label.id === id));
+  const leave = () => {
+    storage.dropDraft(imageId);
+    app.leaveImage();
+  };
+  const answer = (items, complete) => () => {
+    const body = { ...changesBetween(labels, items), complete };
+    outbox.add({ path: `images/${imageId}/edit`, body, summary: `an edit of ${image.names[0]}` });
+    leave();
+  };
+  const isComplete = state === "complete";
+  const stillStands = ({ id }) => !id || labels.some((label) => label.id === id);
+  return new Editor(app, {
+    image,
+    items: [...(draft.work ?? labels).filter(stillStands), ...acceptedSince],
+    save: (work) => storage.updateDraft(imageId, { work, labels }),
+    title: image.names[0],
+    hint: `${isComplete ? "Marked complete. " : ""}Drag to draw a box; click one to change it.`,
+    actions: (items) => [
+      { label: "Cancel", keys: ["q"], key: "Q", needsNoPicture: true, run: leave },
+      isComplete
+        ? { ...SHIFT_ENTER, label: "Some are still unboxed", run: answer(items, false) }
+        : { ...SHIFT_ENTER, label: completeLabel(items), run: answer(items, true) },
+      { ...ENTER, label: "Save", run: answer(items, null) },
+    ],
+  });
+}

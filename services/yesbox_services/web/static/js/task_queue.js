@@ -1,0 +1,119 @@
+// The tasks that this browser holds: the one on screen, then the one fetched ahead.
+//
+// Only their ids are stored. The server hands a reviewer's unanswered task out again unless it is
+// listed as held, so listing all but one id fetches that very task, if it still stands.
+
+import { post } from "./api.js";
+
+const UNDO_DEPTH = 50;
+
+export class TaskQueue {
+  #storage;
+  #outbox;
+  #pageSize;
+  #ids;
+  #tasks = new Map();
+  #lastCall = Promise.resolve();
+
+  constructor(storage, outbox, pageSize) {
+    this.#storage = storage;
+    this.#outbox = outbox;
+    this.#pageSize = pageSize;
+    this.#ids = storage.get("tasks", []);
+  }
+
+  /** The task to show, if it is here already. */
+  get ready() {
+    return this.#tasks.get(this.#ids[0]);
+  }
+
+  /** Answered tasks as `{ taskId, summary }`, oldest first. */
+  get history() {
+    return this.#storage.get("history", []);
+  }
+
+  get includesUnlikely() {
+    return this.#storage.get("unlikely", false);
+  }
+
+  set includesUnlikely(value) {
+    this.#storage.set("unlikely", value);
+  }
+
+  /** Resolves to `{ task }`, or to `{ progress }` if there is none. */
+  current() {
+    return this.#inTurn(() => this.#load(0));
+  }
+
+  ahead() {
+    return this.#inTurn(() => this.#load(1));
+  }
+
+  answer(task, body, summary) {
+    const taskId = task.id;
+    this.#storage.set("history", [...this.history, { taskId, summary }].slice(-UNDO_DEPTH));
+    this.#tasks.delete(taskId);
+    this.#outbox.add({ path: `tasks/${taskId}/${task.kind}`, body, summary, taskId });
+    this.#keep(this.#ids.filter((id) => id !== taskId));
+  }
+
+  forgetAnswer(taskId) {
+    const others = this.history.filter((entry) => entry.taskId !== taskId);
+    this.#storage.set("history", others);
+  }
+
+  /** Takes back the latest answer. Its task comes first again, with the marks that it had. */
+  undo() {
+    return this.#inTurn(async () => {
+      const { taskId } = this.history.at(-1);
+      const { task } = await post(`tasks/${taskId}/undo`).catch((error) => {
+        if (error.isRefusal) this.forgetAnswer(taskId);
+        throw error;
+      });
+      this.forgetAnswer(taskId);
+      this.#storage.updateDraft(task.id, { work: this.#storage.draft(taskId).work });
+      // The others are fetched afresh: a correction, say, may have gone with the answer.
+      this.#tasks = new Map([[task.id, task]]);
+      this.#keep([task.id, ...this.#ids.filter((id) => id !== task.id)]);
+    });
+  }
+
+  /** Hands back every task unanswered. */
+  releaseAll() {
+    return this.#inTurn(async () => {
+      await Promise.all(this.#ids.map((id) => post(`tasks/${id}/release`)));
+      this.#tasks.clear();
+      this.#keep([]);
+    });
+  }
+
+  /** Two leases at once would name the same held tasks, and so could get the same new one. */
+  #inTurn(call) {
+    this.#lastCall = this.#lastCall.then(call, call);
+    return this.#lastCall;
+  }
+
+  async #load(position) {
+    const wanted = this.#ids[position];
+    if (this.#tasks.has(wanted)) return { task: this.#tasks.get(wanted) };
+    const reply = await post("tasks/next", {
+      held: [...this.#ids.filter((id) => id !== wanted), ...this.#outbox.taskIds],
+      max_crops: this.#pageSize(),
+      include_unlikely: this.includesUnlikely,
+    });
+    if (reply.task) {
+      const { id } = reply.task;
+      this.#tasks.set(id, reply.task);
+      this.#keep(wanted ? this.#ids.map((old) => (old === wanted ? id : old)) : [...this.#ids, id]);
+    } else if (wanted) {
+      this.#keep(this.#ids.filter((id) => id !== wanted));
+      return this.#load(position);
+    }
+    return reply;
+  }
+
+  #keep(ids) {
+    this.#ids = ids;
+    this.#storage.set("tasks", ids);
+  }
+}
