@@ -1,5 +1,6 @@
 """Files travel in pieces, because gRPC messages are small."""
 
+import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -35,20 +36,17 @@ def receive_files(requests: Iterable[Request], max_bytes: int) -> Iterator[Recei
     """
     stream = iter(requests)
     for first in stream:
-        name, pieces, size = first.chunk.name, [], 0
+        name, buffer = first.chunk.name, io.BytesIO()
         chunks = _chunks_of_file(first, stream)
         for chunk in chunks:
-            size += len(data := chunk.data)
-            if size > max_bytes:
+            buffer.write(chunk.data)
+            if buffer.tell() > max_bytes:
+                buffer.close()
+                refusal = f"larger than the limit of {max_bytes / 1e6:g} MB"
+                yield ReceivedFile(first, name, refusal=refusal)
                 break
-            pieces.append(data)
         else:
-            whole = b"".join(pieces)
-            pieces.clear()
-            yield ReceivedFile(first, name, whole)
-            continue
-        pieces.clear()
-        yield ReceivedFile(first, name, refusal=f"larger than the limit of {max_bytes / 1e6:g} MB")
+            yield ReceivedFile(first, name, buffer.getvalue())
         for _ in chunks:
             pass
 

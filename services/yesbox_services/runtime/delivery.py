@@ -14,7 +14,7 @@ from yesbox_services.runtime.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_STOP_CHECK_SECONDS = 0.25
+_POLL_SECONDS = 5.0
 _LONGEST_PAUSE_SECONDS = 5.0
 
 
@@ -32,7 +32,7 @@ class Delivery:
     def run(self, stopping: threading.Event) -> None:
         try:
             while not stopping.is_set():
-                envelope = self._consumer.poll(_STOP_CHECK_SECONDS)
+                envelope = self._consumer.poll(_POLL_SECONDS)
                 if envelope is not None and not stopping.is_set():
                     self._deliver(envelope, stopping)
         except _Interrupted:

@@ -69,6 +69,9 @@ class Host:
         for claim in self._claims.values():
             claim.publish(None)
         self._stopping.set()
+        self.bus.stop_polling()
+        for context in self.contexts.values():
+            context.database.emitted.set()
         calls_ended = self._server.stop(drain_seconds)
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))

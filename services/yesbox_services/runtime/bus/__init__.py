@@ -38,6 +38,9 @@ class Bus(Protocol):
         A group gets what was published before its service first ran, too.
         """
 
+    def stop_polling(self) -> None:
+        """Makes every poll, now and later, return None at once. All else still works."""
+
     def close(self) -> None: ...
 
 

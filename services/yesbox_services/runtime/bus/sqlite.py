@@ -33,7 +33,7 @@ class SqliteBus:
         with FileLock(path.with_suffix(".lock")):
             migrate(self.database, "yesbox_services.runtime.bus")
         self._consumers: list[_GroupConsumer] = []
-        self._closed = threading.Event()
+        self.stopped = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="bus-watcher", daemon=True)
         self._watcher.start()
 
@@ -74,8 +74,12 @@ class SqliteBus:
                 consumed if slowest is None else consumed.where(events.c.id <= slowest)
             )
 
+    def stop_polling(self) -> None:
+        self.stopped.set()
+        self._wake_consumers()
+
     def close(self) -> None:
-        self._closed.set()
+        self.stop_polling()
         self._watcher.join()
         self.database.close()
 
@@ -83,7 +87,7 @@ class SqliteBus:
         # The pragma reads only shared memory, so one thread can ask often for next to nothing.
         with closing(sqlite3.connect(self._path, timeout=60)) as connection:
             seen = None
-            while not self._closed.wait(_WATCH_SECONDS):
+            while not self.stopped.wait(_WATCH_SECONDS):
                 version = connection.execute("PRAGMA data_version").fetchone()
                 if version != seen:
                     seen = version
@@ -111,7 +115,9 @@ class _GroupConsumer:
 
     def poll(self, timeout: float) -> Envelope | None:
         deadline = time.monotonic() + timeout
-        while self.news.wait(max(0, deadline - time.monotonic())):
+        while not self._bus.stopped.is_set():
+            if not self.news.wait(max(0, deadline - time.monotonic())):
+                break
             self.news.clear()
             with self._bus.database.read() as connection:
                 row = connection.execute(self._next).first()

@@ -1,7 +1,6 @@
 """An event is written in the transaction that causes it, and relayed to the bus afterwards."""
 
 import threading
-import time
 
 from google.protobuf.message import Message
 from sqlalchemy import Connection
@@ -11,7 +10,6 @@ from yesbox_services.runtime.database import EMITTED, Database
 from yesbox_services.runtime.outbox.tables import outbox
 
 _BATCH = 64
-_STOP_CHECK_SECONDS = 0.25
 # Commits wake the relay. The sweep is for rows that a replica left behind when it died.
 _SWEEP_SECONDS = 30.0
 
@@ -43,9 +41,8 @@ def relay_pending(database: Database, bus: Bus) -> None:
 
 
 def run_relay(database: Database, bus: Bus, stopping: threading.Event) -> None:
-    sweep_at = 0.0
+    """To end it, set `stopping` and then `database.emitted`."""
     while not stopping.is_set():
-        if time.monotonic() >= sweep_at or database.emitted.wait(_STOP_CHECK_SECONDS):
-            database.emitted.clear()
-            relay_pending(database, bus)
-            sweep_at = time.monotonic() + _SWEEP_SECONDS
+        relay_pending(database, bus)
+        database.emitted.wait(_SWEEP_SECONDS)
+        database.emitted.clear()
