@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from yesbox.errors import InvalidInput, NotFound
+from yesbox.formats.builder import class_key
 from yesbox.types import ObjectClass
 
 
@@ -17,6 +18,7 @@ class ClassTable:
 
     def replace(self, classes: Iterable[ObjectClass]) -> None:
         self._names = {object_class.id: object_class.name for object_class in classes}
+        self._ids = {class_key(name): class_id for class_id, name in self._names.items()}
 
     def name_of(self, class_id: int) -> str:
         if class_id not in self._names:
@@ -29,10 +31,11 @@ class ClassTable:
         return tuple(self.name_of(class_id) for class_id in class_ids)
 
     def id_of(self, name: str) -> int:
-        if name not in self._names.values():
+        """Like the catalog, it overlooks letter case and spacing."""
+        key = class_key(name)
+        if key not in self._ids:
             self.replace(self._reread())
-        for class_id, known_name in self._names.items():
-            if known_name == name:
-                return class_id
-        known = ", ".join(self._names.values()) or "none yet"
-        raise InvalidInput(f"Unknown class {name!r}; add it first. The project has: {known}.")
+        if key not in self._ids:
+            known = ", ".join(self._names.values()) or "none yet"
+            raise InvalidInput(f"Unknown class {name!r}; add it first. The project has: {known}.")
+        return self._ids[key]

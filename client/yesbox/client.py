@@ -45,8 +45,8 @@ class Client:
             name=name,
             class_names=to_wire.names(classes),
             start=to_wire.start(start),
-            detector=detector,
-            pretrained_model=pretrained_model,
+            detector=detector or "",
+            pretrained_model=pretrained_model or "",
             seed=seed,
         )
         created = self._stubs.catalog.CreateProject(request).project
@@ -75,7 +75,7 @@ class Client:
 
     def pretrained_labels(self, pretrained_model: str | None = None) -> list[str]:
         """The classes that a pretrained detector knows, and that so need no drawn examples."""
-        request = proposals_pb2.ListPretrainedLabelsRequest(pretrained_model=pretrained_model)
+        request = proposals_pb2.ListPretrainedLabelsRequest(pretrained_model=pretrained_model or "")
         return list(self._stubs.proposals.ListPretrainedLabels(request).labels)
 
     def device(self) -> str:

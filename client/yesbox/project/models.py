@@ -32,7 +32,7 @@ class ProjectModels(ProjectBase):
     def train(self, detector: str | None = None) -> TrainingJob:
         """Queues a full training on all that has been said. `NotReady` if there is no box yet."""
         request = training_pb2.StartJobRequest(
-            project_id=self.id, request_id=uuid4().hex, detector=detector
+            project_id=self.id, request_id=uuid4().hex, detector=detector or ""
         )
         return self.job(self._stubs.training.StartJob(request).job.id)
 

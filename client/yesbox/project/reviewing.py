@@ -48,7 +48,7 @@ class ProjectReviewing(ProjectBase):
                 project_id=self.id,
                 request_id=uuid4().hex,
                 reviewer=reviewer,
-                max_crops=max_crops,
+                max_crops=max_crops or 0,
                 wait_for_learning=wait_for_learning,
                 include_unlikely=include_unlikely,
                 held_task_ids=[_id_of(task) for task in held],

@@ -1,0 +1,6 @@
+"""python -m yesbox"""
+
+from yesbox.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The `yesbox` command.
+
+Its modules import gRPC, Rich and the formats only inside commands, so that `--help` is instant.
+"""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from yesbox.cli import datasets, detecting, labelling, models, output, simulating, status
+from yesbox.errors import YesboxError
+
+_INTERRUPTED = 130
+
+
+class _Commands(TyperGroup):
+    """Turns every expected failure into one line and an exit status."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except YesboxError as error:
+            output.warn(f"Error: {error}")
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            output.warn("Stopped. Nothing is lost; run the same command to go on.")
+            raise typer.Exit(_INTERRUPTED) from None
+
+
+def _typer(help: str) -> typer.Typer:
+    # Plain help and tracebacks: Rich's take long to load, and read users' text as markup.
+    return typer.Typer(
+        cls=_Commands,
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+app = _typer("Say yes or no; get a labelled dataset and a detector.")
+app.command()(labelling.label)
+app.command()(simulating.demo)
+app.command("import")(datasets.import_)
+app.command()(status.status)
+app.command()(models.train)
+app.command()(detecting.detect)
+app.command()(detecting.evaluate)
+app.command()(datasets.export)
+app.command()(simulating.simulate)
+app.command()(labelling.serve)
+
+_model_app = _typer("List model versions, or put one in use.")
+_model_app.command("list")(models.list_models)
+_model_app.command("use")(models.use_model)
+app.add_typer(_model_app, name="model")
+
+
+def main() -> None:
+    app(prog_name="yesbox")

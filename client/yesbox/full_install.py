@@ -1,0 +1,86 @@
+"""All that the client takes from the services and the algorithms, which a light install lacks.
+
+Imports are late, because those packages are slow to load and may be absent.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from yesbox.client import Client
+from yesbox.errors import InvalidInput, NotReady
+from yesbox.formats import SourceFile
+from yesbox.formats.sources import BadFile
+from yesbox.types import Box, ImageDetections, ScoredBox
+
+
+def require(purpose: str) -> None:
+    if not (find_spec("yesbox_services") and find_spec("yesbox_vision")):
+        raise NotReady(
+            f"{purpose} needs more than the yesbox client. "
+            "Install it all with `pip install .` at the root of the repository."
+        )
+
+
+def write_street_dataset(folder: Path, count: int, seed: int) -> None:
+    require("The rendered street")
+    from yesbox_vision import virtual_world
+
+    virtual_world.write_street_dataset(folder, count, seed)
+
+
+def serve_review(
+    client: Client, project_name: str, *, port: int, on_ready: Callable[[str], None]
+) -> None:
+    """Serves the review page until interrupted. `on_ready` gets the URL to open."""
+    require("The review page")
+    from yesbox_services import web
+
+    web.serve_review(client, project_name, port=port, on_ready=on_ready)
+
+
+def serve_services(
+    names: Sequence[str], workspace: Path, *, port: int | None, on_ready: Callable[[str], None]
+) -> None:
+    """Runs services in this process until interrupted. `on_ready` gets their address."""
+    require("Running services")
+    from yesbox_services.runtime.process import serve
+
+    serve(names, workspace, port=port, on_ready=on_ready)
+
+
+class ModelFile:
+    """An exported ONNX file, run in this process with no workspace."""
+
+    def __init__(self, path: Path) -> None:
+        require("Running a model file")
+        if not path.is_file():
+            raise InvalidInput(f"There is no file {path}. Make one with `yesbox export`.")
+        from yesbox_vision.inference import ExportedDetector
+
+        try:
+            self._detector = ExportedDetector(path)
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+            cause = " ".join(str(error).split())
+            raise InvalidInput(f"{path} is not a model that yesbox exported: {cause}") from error
+        self.class_names = tuple(self._detector.class_names)
+
+    def detect(self, files: Iterable[SourceFile]) -> Iterator[ImageDetections]:
+        """Yields what `Project.detect` would."""
+        from yesbox_vision.images import UnreadableImage, decode_image
+
+        for file in files:
+            try:
+                pixels = decode_image(file.read())
+            except BadFile as error:
+                yield ImageDetections(file.name, refusal=error.cause)
+            except UnreadableImage as error:
+                yield ImageDetections(file.name, refusal=str(error))
+            else:
+                found = self._detector.detect(pixels)
+                rows = (found.labels.tolist(), found.boxes.tolist(), found.scores.tolist())
+                boxes = tuple(
+                    ScoredBox(self.class_names[label], Box(*corners), score)
+                    for label, corners, score in zip(*rows, strict=True)
+                )
+                yield ImageDetections(file.name, pixels.shape[1], pixels.shape[0], boxes)
