@@ -28,6 +28,7 @@ CHUNK_BYTES = 1 << 20
 _IMAGES_PER_BATCH = 100
 _BOXES_PER_BATCH = 5000
 _UPLOAD_ATTEMPTS = 3
+_ABOUT_TRUTH = (Note.EMPTY, Note.SCORED)
 
 
 @dataclass
@@ -120,7 +121,7 @@ def import_dataset(
         dataset.format,
         dataset.class_names,
         refused=dict(dataset.summary.refused),
-        notes=tuple(dataset.summary.lines()),
+        notes=tuple(dataset.summary.lines(_ABOUT_TRUTH if as_predictions else ())),
     )
     job = ImportJob(len(dataset.images), summary)
 

@@ -1,6 +1,7 @@
 """What every reader shares: finding images, naming classes, and mending boxes."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -183,7 +184,7 @@ class DatasetBuilder:
 
 
 def _tidy(class_name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", class_name).split())
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", unicodedata.normalize("NFC", class_name)).strip()
 
 
 def class_key(class_name: str) -> str:

@@ -49,7 +49,7 @@ def read_coco(builder: DatasetBuilder, file: SourceFile, document: Any) -> None:
         if entry is None:
             continue
         entry.complete &= labelled
-        for position, annotation in by_image[image_id]:
+        for position, annotation in by_image.get(image_id, ()):
             with fields.located(file, f"annotation {position}"):
                 _read_annotation(builder, entry, annotation, class_names)
         builder.add(entry)
@@ -73,6 +73,8 @@ def _class_names(categories: list[Any], used: set[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for category in categories:
         category_id, name = _id(category["id"]), str(category["name"])
+        if category["name"] is None or not name.strip():
+            raise ValueError(f"the one with the id {category_id} has no name")
         wanted = category_id in used or category["name"] not in parents
         if wanted and names.setdefault(category_id, name) != name:
             raise ValueError(f"the id {category_id} is both {names[category_id]!r} and {name!r}")

@@ -1,6 +1,7 @@
 """The one model that every format is read into and written from."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -71,12 +72,12 @@ class Summary:
             self.counts[note] += count
             self.examples.setdefault(note, file_name)
 
-    def lines(self) -> list[str]:
+    def lines(self, leave_out: Collection[Note] = ()) -> list[str]:
         """One line for each kind of note. Refusals are not among them."""
         return [
             f"{note.value}: {self.counts[note]:,} (first: {self.examples[note]})"
             for note in Note
-            if self.counts[note]
+            if self.counts[note] and note not in leave_out
         ]
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from yesbox.errors import AlreadyExists, InvalidInput, NotReady
-from yesbox.formats.manifest import MANIFEST_NAME, read_manifest
-from yesbox.formats.sources import disk_file
+from yesbox.formats.manifest import read_manifest
+from yesbox.formats.sources import MANIFEST_NAME, disk_file
 
 _WORK_FOLDER = ".yesbox-unfinished"
 _FILE_MANAGERS_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")

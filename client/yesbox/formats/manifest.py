@@ -5,9 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from yesbox.formats import fields
-from yesbox.formats.sources import SourceFile
-
-MANIFEST_NAME = "yesbox-export.json"
+from yesbox.formats.sources import MANIFEST_NAME, SourceFile
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from yesbox.formats.dataset import Annotation
 from yesbox.formats.sources import MAX_LABEL_FILE_BYTES, SourceFile
 from yesbox.formats.voc import box_from_voc, open_image_of
 
-_SIGNATURE = re.compile(r'^[ \t]*Image\s+filename\s*:\s*"', re.I | re.M)
+_SIGNATURE = re.compile(r'(^|[\r\n])[ \t]*Image\s+filename\s*:\s*"', re.I)
 _FILE_NAME = re.compile(r'Image\s+filename\s*:\s*"(.*)"', re.I)
 _SIZE = re.compile(r"Image\s+size[^:\n]*:\s*(\d+)\s*x\s*(\d+)", re.I)
 _OBJECT_COUNT = re.compile(r"Objects\s+with\s+ground\s+truth\s*:\s*(\d+)", re.I)

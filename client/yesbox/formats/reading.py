@@ -12,15 +12,16 @@ from yesbox.errors import InvalidInput
 from yesbox.formats import coco, cvat, fields, label_studio, pascal_text, sources, voc, yolo
 from yesbox.formats.builder import DatasetBuilder
 from yesbox.formats.dataset import Dataset, LabelledImage, Note
-from yesbox.formats.manifest import MANIFEST_NAME, ExportedImage, read_manifest
+from yesbox.formats.manifest import ExportedImage, read_manifest
 from yesbox.formats.matching import LABEL_FOLDERS
-from yesbox.formats.sources import BadFile, SourceFile
+from yesbox.formats.sources import MANIFEST_NAME, BadFile, SourceFile
 from yesbox.types import Image
 
 # Where a source holds the same labels in several formats, the one that says most comes first.
 _FORMATS = ("coco", "cvat", "label-studio", "voc", "pascal-text", "yolo")
 _XML_ROOT = re.compile(r"<(?:\w+:)?(annotations?)[\s>/]")
 _JSON_KEYS = re.compile(r"""["'](images|annotations|categories|licenses|annotation_id)["']\s*:""")
+_LABEL_FILE_NAME = re.compile(r"(?<![a-z])(annotations|instances|labels|coco)(?![a-z])", re.I)
 
 
 class NoLabels(InvalidInput):
@@ -59,7 +60,11 @@ def read_dataset(
     format = format or "yolo"
     _read_labels(builder, format, found, whole_source=len(candidates) > 1)
     if builder.is_empty:
-        raise _nothing_read(path, format, builder)
+        # Rows of numbers that fit no image may be anything, such as a camera's calibration.
+        doubtful = format == "yolo" and not any(
+            map(builder.images_sharing_stem, found.by_format[format])
+        )
+        raise _nothing_read(path, format, builder, doubtful and not found.yolo_configs)
     for other in _FORMATS:
         if other != format and (passed_over := found.by_format[other]):
             builder.summary.note(Note.OTHER_FORMATS, passed_over[0].name, len(passed_over))
@@ -122,7 +127,7 @@ def _format_of(file: SourceFile, found: _LabelFiles, chosen: bool) -> str | None
         try:
             document = fields.read_json(file)
         except BadFile:
-            if chosen or _JSON_KEYS.search(head):
+            if chosen or _JSON_KEYS.search(head) or _LABEL_FILE_NAME.search(file.path.name):
                 raise
             return None
         if coco.is_coco(document) or label_studio.is_label_studio(document):
@@ -135,9 +140,11 @@ def _format_of(file: SourceFile, found: _LabelFiles, chosen: bool) -> str | None
         try:
             return {"annotation": "voc", "annotations": "cvat"}.get(fields.read_xml(file).tag)
         except BadFile:
-            if chosen:
+            if chosen or _LABEL_FILE_NAME.search(file.path.name):
                 raise
             return None
+    if file.path.stem.lower().startswith("readme") and not chosen:
+        return None  # It may quote a label file as an example.
     if pascal_text.is_pascal_text(head):
         return "pascal-text"
     return "yolo" if yolo.has_yolo_rows(head) else None
@@ -174,9 +181,11 @@ def _read_labels(
         yolo.read_yolo_splits(builder, found.yolo_configs)
 
 
-def _nothing_read(path: object, format: str, builder: DatasetBuilder) -> InvalidInput:
-    if not builder.summary.refused:
-        return NoLabels(f"The {format} files in {path} describe no image.")
+def _nothing_read(
+    path: object, format: str, builder: DatasetBuilder, doubtful: bool
+) -> InvalidInput:
+    if doubtful or not builder.summary.refused:
+        return NoLabels(f"The {format} files in {path} describe none of its images.")
     name, cause = next(iter(builder.summary.refused.items()))
     advice = " Put the images beside the labels." if cause.endswith("not found") else ""
     return InvalidInput(

@@ -17,6 +17,7 @@ from yesbox.errors import InvalidInput
 MAX_IMAGE_BYTES = 200 * 10**6
 MAX_LABEL_FILE_BYTES = 1000 * 10**6
 MAX_UNPACKED_BYTES = 500 * 10**9
+MANIFEST_NAME = "yesbox-export.json"
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
@@ -102,10 +103,9 @@ def find_images(paths: Paths) -> FoundImages:
             files = list_zip(path, prefix if len(matches) > 1 else "")
         else:
             files = [disk_file(path, prefix)]
-            if named:  # The user says that it is an image, whatever its extension.
-                images[files[0].name] = files.pop()
         for file in files:
-            if file.suffix in IMAGE_SUFFIXES:
+            # A file that the user names is tried whatever its extension.
+            if file.suffix in IMAGE_SUFFIXES or (named and file.name == prefix):
                 images[file.name] = file
             else:
                 passed_over.append(file.name)
@@ -132,12 +132,16 @@ def disk_file(path: Path, name: str) -> SourceFile:
         size = path.stat().st_size
     except OSError:
         size = 0  # Such as a dangling link, which is refused by name when it is read.
-    return SourceFile(os.fsencode(name).decode(errors="replace"), size, partial(path.open, "rb"))
+    return SourceFile(os.fsencode(name).decode(errors="replace"), size, lambda: path.open("rb"))
 
 
 def list_folder(folder: Path, prefix: str = "") -> list[SourceFile]:
     """Lists all but hidden and system files, by name. Links are followed, but not in circles."""
-    return sorted(_walk(folder, prefix, frozenset()), key=lambda file: file.name)
+    files = sorted(_walk(folder, prefix, frozenset()), key=lambda file: file.name)
+    # An export made into a folder of photos holds copies of them, not more photos.
+    exports = {file.path.parent for file in files if file.path.name == MANIFEST_NAME}
+    outside = [file for file in files if not exports or exports.isdisjoint(file.path.parents)]
+    return outside if any(file.suffix in IMAGE_SUFFIXES for file in outside) else files
 
 
 def list_zip(path: Path, prefix: str = "") -> list[SourceFile]:

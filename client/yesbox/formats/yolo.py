@@ -16,7 +16,7 @@ from yesbox.types import Box
 
 _MAX_CONFIG_BYTES = 4 * 10**6
 _NAME_LISTS = ("classes.txt", "_classes.txt", "_darknet.labels")
-_ROW = re.compile(r"^[ \t]*\d[\d.]*([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
+_ROW = re.compile(r"(^|[\r\n])[ \t]*\d[\d.]*([ \t,;]+[-+.\d][-+.\deE]*){4}")
 # A box may stick out of the image, but a value beyond this is in pixels or per cent.
 _LARGEST_FRACTION = 2
 
