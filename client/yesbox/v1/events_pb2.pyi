@@ -123,11 +123,14 @@ class CandidatesWanted(_message.Message):
     IMAGE_IDS_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     TICKET_FIELD_NUMBER: _builtins.int
+    GENERATION_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     model_version: _builtins.int
     """0 for the pretrained detector alone."""
     ticket: _builtins.int
     """Names the request, so that a late or repeated reply is recognised."""
+    generation: _builtins.int
+    """Which of the project's successive sets of detectors and classes this is for."""
     @_builtins.property
     def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -137,10 +140,11 @@ class CandidatesWanted(_message.Message):
         image_ids: _abc.Iterable[_builtins.str] | None = ...,
         model_version: _builtins.int = ...,
         ticket: _builtins.int = ...,
+        generation: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -255,6 +255,7 @@ class Image(_message.Message):
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     SPLIT_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """SHA-256 of the original bytes, in hex."""
     width: _builtins.int
@@ -262,6 +263,8 @@ class Image(_message.Message):
     height: _builtins.int
     split: _builtins.str
     """"train", "val" or "test" if an import said so."""
+    position: _builtins.int
+    """Rises with each image added to the project."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every name that these bytes were added under, with forward slashes."""
@@ -274,10 +277,11 @@ class Image(_message.Message):
         width: _builtins.int = ...,
         height: _builtins.int = ...,
         split: _builtins.str = ...,
+        position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "id", b"id", "names", b"names", "split", b"split", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "id", b"id", "names", b"names", "position", b"position", "split", b"split", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -396,6 +400,7 @@ class ImageLabels(_message.Message):
     REJECTED_FIELD_NUMBER: _builtins.int
     UNDECIDED_FIELD_NUMBER: _builtins.int
     COMPLETE_CLASS_IDS_FIELD_NUMBER: _builtins.int
+    LIKELY_FIELD_NUMBER: _builtins.int
     image_id: _builtins.str
     state: Global___ImageState.ValueType
     @_builtins.property
@@ -412,6 +417,10 @@ class ImageLabels(_message.Message):
     def complete_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Classes of which every object is boxed."""
 
+    @_builtins.property
+    def likely(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredBox]:
+        """Open candidates that will probably be accepted."""
+
     def __init__(
         self,
         *,
@@ -421,10 +430,11 @@ class ImageLabels(_message.Message):
         rejected: _abc.Iterable[Global___ScoredBox] | None = ...,
         undecided: _abc.Iterable[Global___ScoredBox] | None = ...,
         complete_class_ids: _abc.Iterable[_builtins.int] | None = ...,
+        likely: _abc.Iterable[Global___ScoredBox] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete_class_ids", b"complete_class_ids", "image_id", b"image_id", "labels", b"labels", "rejected", b"rejected", "state", b"state", "undecided", b"undecided"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete_class_ids", b"complete_class_ids", "image_id", b"image_id", "labels", b"labels", "likely", b"likely", "rejected", b"rejected", "state", b"state", "undecided", b"undecided"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Hands out questions, keeps the answers, and steers the loop."""

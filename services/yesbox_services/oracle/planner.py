@@ -1,0 +1,249 @@
+"""Steers the loop: looks at where a project stands and asks other services for what is due.
+
+It runs after every answer and event and keeps nothing between runs, so a restart loses no step.
+"""
+
+import hashlib
+import math
+import time
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row
+
+from yesbox.v1 import events_pb2 as events
+from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN
+from yesbox_services.oracle import policy, queue
+from yesbox_services.oracle.images import MAX_SKIPS
+from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.tables import candidates, images, tasks
+from yesbox_services.oracle.verdict_log import box_tallies
+
+# Requests stay small, so that they spread over the workers and the first page comes early.
+MAX_IMAGES_A_REQUEST = 8
+MAX_IMAGES_MINING = 128
+QUEUE_COUNT_LIMIT = 2000
+
+
+class Step(Enum):
+    """What the loop needs next."""
+
+    NOTHING_TO_WORK_ON = "Add images and classes to begin."
+    BLOCKED = "Background work failed."
+    EXAMPLES = "Draw a few examples to start from."
+    BLIND_SPOTS = "Check some images in which nothing was found."
+    VERDICTS = "Crops are waiting for a yes or no."
+    OTHER_REVIEWERS = "The last tasks are out with reviewers."
+    IMAGES = "Taking in images."
+    TRAINING = "Training the detector on the answers so far."
+    MINING = "Looking for objects."
+    FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
+
+
+@dataclass(frozen=True)
+class Plan:
+    step: Step
+    counts: policy.Counts
+    # Open candidates that reach the bar, by class.
+    likely: dict[int, int]
+    bar: float
+    mining: bool
+
+
+def count(scope: Scope) -> policy.Counts:
+    tallies = box_tallies(scope)
+    by_example_class = [
+        sum(boxes for (class_id, _), boxes in tallies.items() if class_id == object_class.id)
+        for object_class in scope.project.classes
+        if not object_class.pretrained_label
+    ]
+    exact = (ORIGIN_DRAWN, ORIGIN_CORRECTED)
+    return policy.Counts(
+        classes=len(scope.project.classes),
+        example_classes=len(by_example_class),
+        example_boxes=sum(by_example_class),
+        empty_example_classes=by_example_class.count(0),
+        boxes=tallies.total(),
+        exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
+        crops_judged=scope.state.crops_judged,
+        drawings_offered=scope.state.drawings_offered,
+    )
+
+
+def image_to_draw_on(scope: Scope) -> Row[Any] | None:
+    """The next image with no box, chosen blindly."""
+    query = scope.select(images).where(
+        images.c.offered_for_drawing.is_(False), images.c.box_count == 0, _is_incomplete(scope)
+    )
+    return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
+
+
+def plan(scope: Scope, *, act: bool) -> Plan:
+    """Says what is needed next. With `act`, also starts it, if anybody wants tasks."""
+    return _Planner(scope, act and time.time() < scope.state.wanted_until).run()
+
+
+def _is_incomplete(scope: Scope) -> ColumnElement[bool]:
+    return images.c.complete_class_count < len(scope.project.classes)
+
+
+class _Planner:
+    def __init__(self, scope: Scope, act: bool) -> None:
+        self._scope, self._state, self._act = scope, scope.state, act
+        self._counts = count(scope)
+        self._images_mining = scope.count(images, images.c.mining_ticket > 0)
+        self._note_generation()
+        self._look_at_queue()
+
+    def run(self) -> Plan:
+        step = self._next_step()
+        if step not in (Step.BLOCKED, Step.NOTHING_TO_WORK_ON):
+            self._rank_if_due()
+        return Plan(step, self._counts, self._likely, self._bar, self._images_mining > 0)
+
+    def _note_generation(self) -> None:
+        project, state = self._scope.project, self._state
+        classes = [(each.id, each.pretrained_label) for each in project.classes]
+        sources = (state.model_version, project.pretrained_model, classes)
+        if (key := hashlib.sha256(repr(sources).encode()).hexdigest()) != state.generation_key:
+            state.generation, state.generation_key = state.generation + 1, key
+
+    def _look_at_queue(self) -> None:
+        settled = self._state.trained_thoroughly and not self._state.training_ticket
+        self._bar = policy.LIKELY if settled else policy.LIKELY_WHILE_LEARNING
+        self._likely = queue.likely_by_class(self._scope, self._bar, QUEUE_COUNT_LIMIT)
+
+    def _next_step(self) -> Step:
+        scope, state = self._scope, self._state
+        if not (scope.project.classes and scope.project.image_count):
+            return Step.NOTHING_TO_WORK_ON
+        if state.problem:
+            return Step.BLOCKED
+        if scope.exists(candidates, candidates.c.state == queue.State.LOOSE):
+            return Step.VERDICTS
+        images_on_their_way = state.image_count < scope.project.image_count
+        if images_on_their_way and (state.reviewer_waits or not state.image_count):
+            return Step.IMAGES
+        if policy.needs_examples(self._counts) and image_to_draw_on(scope):
+            pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
+            return Step.VERDICTS if pinned else Step.EXAMPLES
+
+        if policy.round_is_due(self._counts, state.trained_lessons):
+            self._train(thorough=False)
+        more_to_mine = self._mine_if_low()
+        if self._likely:
+            return Step.VERDICTS
+        if state.training_ticket:
+            return Step.TRAINING
+        if more_to_mine or self._images_mining or state.ranking_ticket or state.ranking_due:
+            return Step.MINING
+        if scope.exists(tasks, tasks.c.state == "leased"):
+            return Step.OTHER_REVIEWERS
+        return Step.IMAGES if images_on_their_way else self._step_when_dry()
+
+    def _step_when_dry(self) -> Step:
+        """Every image is mined by the latest model, and nothing likely is left."""
+        scope, state, counts = self._scope, self._state, self._counts
+        levelled = policy.learning_has_levelled(counts, state.trained_lessons)
+        if (
+            levelled
+            and policy.may_look_for_blind_spots(counts, state.blind_spots_offered)
+            and image_to_draw_on(scope)
+        ):
+            return Step.BLIND_SPOTS
+        if counts.boxes and (
+            not state.trained_thoroughly
+            or policy.retraining_would_pay(counts, state.trained_lessons)
+        ):
+            self._train(thorough=levelled)
+            return Step.TRAINING
+        return Step.VERDICTS if self._probe() or self._reopen_skipped() else Step.FINISHED
+
+    def _train(self, *, thorough: bool) -> None:
+        state = self._state
+        if self._act and not state.training_ticket:
+            state.training_ticket = self._scope.new_ticket()
+            state.trained_lessons, state.trained_thoroughly = self._counts.lessons, thorough
+            self._scope.emit(
+                events.TrainingWanted(
+                    project_id=self._scope.project.id,
+                    ticket=state.training_ticket,
+                    thorough=thorough,
+                )
+            )
+
+    def _mine_if_low(self) -> bool:
+        """Returns whether any image is still to be mined by the latest model."""
+        scope, state, counts = self._scope, self._state, self._counts
+        if not state.model_version and counts.example_classes == counts.classes:
+            return False
+        stale = (
+            images.c.mining_ticket == 0,
+            images.c.mined_generation < state.generation,
+            _is_incomplete(scope),
+        )
+        target, ready = policy.queue_target(counts), sum(self._likely.values())
+        # A better model is on its way, so mine only what keeps a person from waiting.
+        if state.training_ticket:
+            target = 0 if state.reviewer_waits else policy.PAGE_CROPS
+        if self._act and ready < (target if self._images_mining else target * 2 / 3):
+            query = scope.select(images, images.c.id, images.c.mined_generation).where(*stale)
+            query = query.order_by(images.c.mined_generation, images.c.turn)
+            self._request_mining(scope.rows(query.limit(MAX_IMAGES_MINING)), target - ready)
+        return scope.exists(images, *stale)
+
+    def _request_mining(self, next_up: list[Row[Any]], shortfall: int) -> None:
+        if not next_up:
+            return
+        wanted = min(math.ceil(shortfall / max(self._state.mining_yield, 0.1)), MAX_IMAGES_MINING)
+        size = min(max(wanted // 4, 1), MAX_IMAGES_A_REQUEST)
+        for start in range(0, min(wanted - self._images_mining, len(next_up)) - size + 1, size):
+            self._send_to_mining([row.id for row in next_up[start : start + size]])
+        if not self._images_mining:
+            self._send_to_mining([row.id for row in next_up[:size]])
+
+    def _send_to_mining(self, image_ids: list[str]) -> None:
+        scope, state = self._scope, self._state
+        wanted = events.CandidatesWanted(
+            project_id=scope.project.id,
+            image_ids=image_ids,
+            model_version=state.model_version,
+            ticket=scope.new_ticket(),
+            generation=state.generation,
+        )
+        scope.update(images, images.c.id.in_(image_ids), mining_ticket=wanted.ticket)
+        scope.emit(wanted, key=image_ids[0])
+        self._images_mining += len(image_ids)
+
+    def _rank_if_due(self) -> None:
+        state = self._state
+        can_wait = state.reviewer_waits and (self._images_mining or state.training_ticket)
+        if self._act and state.ranking_due and not state.ranking_ticket and not can_wait:
+            state.ranking_due, state.ranking_ticket = False, self._scope.new_ticket()
+            self._scope.emit(
+                events.RankingWanted(project_id=self._scope.project.id, ticket=state.ranking_ticket)
+            )
+
+    def _probe(self) -> bool:
+        """Pins the best that are left, unless that was just tried in vain."""
+        state, boxes = self._state, self._counts.boxes
+        just_tried = state.probed_generation == state.generation
+        if just_tried and not policy.probe_paid(boxes - state.boxes_before_probe):
+            return False
+        best = [row.id for row in queue.best_open(self._scope, policy.PROBE_CROPS)]
+        if best and self._act:
+            state.probed_generation, state.boxes_before_probe = state.generation, boxes
+            pinned = candidates.c.probability + queue.PINNED
+            self._scope.update(candidates, candidates.c.id.in_(best), priority=pinned)
+            self._look_at_queue()
+        return bool(best)
+
+    def _reopen_skipped(self) -> bool:
+        skipped = (candidates.c.state == queue.State.SKIPPED, candidates.c.skips < MAX_SKIPS)
+        found = self._scope.exists(candidates, *skipped)
+        if found and self._act:
+            pinned = candidates.c.probability + queue.PINNED
+            self._scope.update(candidates, *skipped, state=queue.State.OPEN, priority=pinned)
+            self._look_at_queue()
+        return found

@@ -1,0 +1,111 @@
+"""When to draw, correct, retrain and stop. Plain arithmetic on counts, the same for any data."""
+
+from dataclasses import dataclass
+
+# Below this chance of a yes, a crop is not worth a reviewer's time.
+LIKELY = 0.3
+# While the model is still improving, doubtful candidates wait for the next one.
+LIKELY_WHILE_LEARNING = 0.55
+
+PAGE_CROPS = 48
+# Estimates can be wrong, so before it stops the loop shows this many of the best that are left.
+PROBE_CROPS = 12
+PROBE_YIELD = 1 / 4
+
+EXAMPLE_BOXES = 10
+EXAMPLE_IMAGES = 3
+# Crowded images give enough examples sooner; images that are mostly empty must not ask for ever.
+AMPLE_EXAMPLE_BOXES = 24
+MAX_EXAMPLE_IMAGES = 30
+BLIND_SPOT_IMAGES = 12
+
+MAX_CORRECTIONS_A_PAGE = 8
+# An exact box teaches about as much as this many verdicts.
+EXACT_BOX_LESSONS = 3
+MIN_ROUND_LESSONS = 30
+MAX_ROUND_LESSONS = 5000
+ROUND_GROWTH = 0.6
+# A pretrained detector keeps the queue full, so the first training can wait until it has a point.
+PRETRAINED_ROUND_LESSONS = 250
+
+
+@dataclass(frozen=True)
+class Counts:
+    classes: int
+    # Classes that no pretrained detector knows, and their boxes.
+    example_classes: int
+    example_boxes: int
+    empty_example_classes: int
+    boxes: int
+    # Drawn or corrected.
+    exact_boxes: int
+    crops_judged: int
+    drawings_offered: int
+
+    @property
+    def lessons(self) -> int:
+        """How much there is to learn from."""
+        return max(self.boxes, self.crops_judged) + EXACT_BOX_LESSONS * self.exact_boxes
+
+
+def needs_examples(counts: Counts) -> bool:
+    boxes, images = counts.example_boxes, counts.drawings_offered
+    enough = (
+        boxes >= AMPLE_EXAMPLE_BOXES
+        or (boxes >= EXAMPLE_BOXES and images >= EXAMPLE_IMAGES)
+        or (boxes > 0 and images >= MAX_EXAMPLE_IMAGES)
+    )
+    # A class that the pretrained detector lacks may simply not occur.
+    given_up = images >= MAX_EXAMPLE_IMAGES and counts.example_classes < counts.classes
+    return counts.example_classes > 0 and not enough and not given_up
+
+
+def exact_boxes_left(counts: Counts) -> int:
+    """How many more boxes the loop may ask a person to draw or correct.
+
+    Most come early: every box verified later is as tight as the refiner that they teach.
+    """
+    allowance = 0.01 * counts.boxes
+    if counts.example_classes:
+        allowance += 34 + 3 * counts.example_classes
+    return max(int(allowance) - counts.exact_boxes, 0)
+
+
+def corrections_invited(counts: Counts) -> int:
+    return min(exact_boxes_left(counts), MAX_CORRECTIONS_A_PAGE)
+
+
+def may_look_for_blind_spots(counts: Counts, offered: int) -> bool:
+    """Whether to ask for a drawing on an image in which the model has found nothing."""
+    worth_it = counts.empty_example_classes > 0 or exact_boxes_left(counts) > 0
+    return counts.example_classes > 0 and worth_it and offered < BLIND_SPOT_IMAGES
+
+
+def queue_target(counts: Counts) -> int:
+    """How many likely candidates to keep ready. Few at first, as the next model will be better."""
+    if not counts.example_classes:
+        return 2 * PAGE_CROPS
+    return max(PAGE_CROPS // 2, min(counts.boxes // 3, PAGE_CROPS * (counts.classes + 1)))
+
+
+def round_is_due(counts: Counts, trained_lessons: int) -> bool:
+    """Rounds grow with what is known, so their total cost stays in step with the project."""
+    least = MIN_ROUND_LESSONS if counts.example_classes else PRETRAINED_ROUND_LESSONS
+    wanted = min(max(least, ROUND_GROWTH * trained_lessons), MAX_ROUND_LESSONS)
+    first_from_examples = trained_lessons == 0 and counts.example_boxes > 0
+    return counts.boxes > 0 and (first_from_examples or counts.lessons - trained_lessons >= wanted)
+
+
+def learning_has_levelled(counts: Counts, trained_lessons: int) -> bool:
+    """Whether, with the queue dry, the next training may well be the last."""
+    little_is_new = counts.lessons - trained_lessons < 0.15 * counts.lessons
+    return little_is_new or not counts.example_classes
+
+
+def retraining_would_pay(counts: Counts, trained_lessons: int) -> bool:
+    """With the queue dry after a thorough training."""
+    return counts.lessons - trained_lessons >= max(MIN_ROUND_LESSONS, 0.1 * counts.lessons)
+
+
+def probe_paid(boxes_gained: int) -> bool:
+    return boxes_gained >= PROBE_YIELD * PROBE_CROPS

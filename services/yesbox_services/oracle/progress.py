@@ -1,0 +1,76 @@
+"""How far a project has come."""
+
+from collections import Counter
+
+from sqlalchemy import func
+
+from yesbox.v1 import oracle_pb2 as pb
+from yesbox.v1.resources_pb2 import Origin
+from yesbox_services.oracle import queue
+from yesbox_services.oracle.images import MAX_SKIPS
+from yesbox_services.oracle.planner import Step, plan
+from yesbox_services.oracle.policy import LIKELY
+from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.tables import candidates, images
+from yesbox_services.oracle.verdict_log import box_tallies
+
+_PHASES = {
+    Step.NOTHING_TO_WORK_ON: pb.PHASE_EMPTY,
+    Step.BLOCKED: pb.PHASE_BLOCKED,
+    Step.IMAGES: pb.PHASE_WORKING,
+    Step.TRAINING: pb.PHASE_WORKING,
+    Step.MINING: pb.PHASE_WORKING,
+    Step.FINISHED: pb.PHASE_FINISHED,
+}
+
+
+def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
+    state, current = scope.state, plan(scope, act=False)
+    step = current.step
+    if nothing_to_hand_out and step == Step.VERDICTS:
+        step = Step.TRAINING if state.training_ticket else Step.MINING
+    by_class: Counter[int] = Counter()
+    by_origin: Counter[str] = Counter()
+    for (class_id, origin), boxes in (+box_tallies(scope)).items():
+        by_class[class_id] += boxes
+        by_origin[Origin.Name(origin).removeprefix("ORIGIN_").lower()] += boxes
+    likely = queue.likely_by_class(scope, LIKELY)
+
+    waiting = candidates.c.state.in_([queue.State.OPEN, *queue.UNDECIDED])
+    held_open = scope.select(candidates, candidates.c.image_id).where(
+        waiting, candidates.c.priority >= LIKELY, candidates.c.skips < MAX_SKIPS
+    )
+    complete = images.c.complete_class_count >= max(len(scope.class_ids), 1)
+    searched = complete | (images.c.mined_generation > 0)
+    reviewed = ~complete & (images.c.box_count > 0) & images.c.id.not_in(held_open)
+    counted = (func.count().filter(condition) for condition in (complete, searched, reviewed))
+    ((complete_count, searched_count, reviewed_count),) = scope.rows(scope.select(images, *counted))
+
+    chances = scope.select(candidates, func.sum(candidates.c.probability)).where(waiting)
+    expected = scope.connection.scalar(chances) or 0.0
+    # Images that nothing has looked at are taken to hold as many objects as the others.
+    unsearched = max(scope.project.image_count - searched_count, 0)
+    expected += unsearched * (current.counts.boxes + expected) / max(searched_count, 1)
+
+    return pb.Progress(
+        phase=_PHASES.get(step, pb.PHASE_REVIEWING),
+        activity=step.value,
+        problem=state.problem,
+        images=scope.project.image_count,
+        images_mined=searched_count,
+        images_reviewed=reviewed_count,
+        images_complete=complete_count,
+        boxes=current.counts.boxes,
+        boxes_by_origin=by_origin,
+        classes=[
+            pb.ClassProgress(
+                class_id=id_, boxes=by_class[id_], likely_candidates=likely.get(id_, 0)
+            )
+            for id_ in scope.class_ids
+        ],
+        crops_judged=state.crops_judged,
+        likely_candidates=sum(likely.values()),
+        estimated_remaining=expected,
+        log_position=state.log_position,
+        model_version=state.model_version,
+    )

@@ -1,0 +1,185 @@
+"""Candidates, from when they are mined until they have a verdict."""
+
+from collections.abc import Collection, Iterable, Sequence
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Row, bindparam, func
+
+from yesbox.types import Box
+from yesbox.v1.events_pb2 import Rank
+from yesbox.v1.oracle_pb2 import ListedCandidate
+from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
+from yesbox_services.oracle.geometry import box_message, box_of
+from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.tables import candidates
+from yesbox_services.oracle.verdict_log import Kind, standing_facts
+from yesbox_services.runtime.database import insert_or_ignore
+
+REPEATS_ACCEPTED_IOU = 0.5
+# Objects of two classes may well overlap by half: a rider and a bicycle.
+REPEATS_OTHER_CLASS_IOU = 0.7
+REPEATS_REJECTED_IOU = 0.8
+# Added to the priority of a candidate that is to be asked about whatever its probability.
+PINNED = 1.0
+MAX_LISTED = 1500
+
+
+class State(StrEnum):
+    OPEN = "open"
+    LEASED = "leased"
+    LOOSE = "loose"
+    SKIPPED = "skipped"
+    JUDGED = "judged"
+
+
+UNDECIDED = (State.LEASED, State.LOOSE, State.SKIPPED)
+IS_OPEN = candidates.c.state == State.OPEN
+WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
+
+
+def is_settled(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> bool:
+    """Whether an image's facts already answer the question that a candidate would ask."""
+    for fact in facts:
+        same_class = fact.class_id == class_id
+        if fact.kind == Kind.COMPLETE:
+            settled = same_class
+        elif fact.kind == Kind.REJECTED:
+            settled = same_class and box.iou(box_of(fact)) > REPEATS_REJECTED_IOU
+        else:
+            limit = REPEATS_ACCEPTED_IOU if same_class else REPEATS_OTHER_CLASS_IOU
+            settled = box.iou(box_of(fact)) > limit
+        if settled:
+            return True
+    return False
+
+
+def _overlaps(box: Box, facts: Sequence[Row[Any]]) -> dict[str, float]:
+    return {
+        f"{kind}_overlap": max((box.iou(box_of(f)) for f in facts if f.kind == kind), default=0)
+        for kind in (Kind.ACCEPTED, Kind.REJECTED)
+    }
+
+
+def on_images(scope: Scope, image_ids: Collection[str], *states: State) -> list[Row[Any]]:
+    # Filtered here, as the index by state would otherwise tempt the database.
+    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(candidates.c.image_id.in_(image_ids))
+    return [row for row in scope.rows(query) if row.state in states]
+
+
+def add(scope: Scope, offered: Sequence[Candidate]) -> int:
+    """Queues those that ask something new, and returns how many they were."""
+    image_ids = {candidate.image_id for candidate in offered}
+    facts = standing_facts(scope, image_ids)
+    asked: dict[str, list[Box]] = {image_id: [] for image_id in image_ids}
+    for row in on_images(scope, image_ids, State.OPEN, *UNDECIDED):
+        asked[row.image_id].append(box_of(row))
+    rows = []
+    for candidate in sorted(offered, key=lambda candidate: -candidate.probability):
+        box, image_id = box_of(candidate.box), candidate.image_id
+        if is_settled(box, candidate.class_id, facts[image_id]) or any(
+            box.iou(other) > REPEATS_OTHER_CLASS_IOU for other in asked[image_id]
+        ):
+            continue
+        asked[image_id].append(box)
+        fields = {name: getattr(candidate, name) for name in _FIELDS} | box._asdict()
+        fields["priority"] = candidate.probability + PINNED * (candidate.source == SOURCE_IMPORTED)
+        fields |= {"project_id": scope.project.id, "state": State.OPEN}
+        rows.append(fields | {"evidence": candidate.evidence} | _overlaps(box, facts[image_id]))
+    scope.state.ranking_due |= bool(rows)
+    return insert_or_ignore(scope.connection, candidates, rows)
+
+
+def drop_mined(scope: Scope, image_ids: Collection[str]) -> None:
+    """Makes way for the candidates of a newer model."""
+    rows = on_images(scope, image_ids, State.OPEN)
+    scope.delete(candidates, candidates.c.id.in_([r.id for r in rows if r.priority < PINNED]))
+
+
+def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
+    """To be called when the facts of images have changed."""
+    facts = standing_facts(scope, image_ids)
+    settled, changes = [], []
+    for row in on_images(scope, image_ids, State.OPEN, State.SKIPPED, State.LOOSE):
+        if not is_settled(box_of(row), row.class_id, facts[row.image_id]):
+            if row.state == State.OPEN:
+                changes.append(
+                    {"candidate_id": row.id} | _overlaps(box_of(row), facts[row.image_id])
+                )
+        elif row.state == State.LOOSE:
+            scope.update(candidates, candidates.c.id == row.id, state=State.JUDGED)
+        else:
+            settled.append(row.id)
+    scope.delete(candidates, candidates.c.id.in_(settled))
+    update_each(scope, changes)
+    scope.state.ranking_due = True
+
+
+def update_each(scope: Scope, changes: Sequence[dict[str, Any]]) -> None:
+    """Each change has a `candidate_id` and the same other columns."""
+    if changes:
+        this_one = candidates.c.id == bindparam("candidate_id")
+        statement = candidates.update().where(candidates.c.project_id == scope.project.id, this_one)
+        scope.connection.execute(statement, changes)
+
+
+def apply_ranks(scope: Scope, ranks: Sequence[Rank]) -> None:
+    rank_of = {rank.candidate_id: rank for rank in ranks}
+    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(candidates.c.id.in_(rank_of))
+    rows = [row for row in scope.rows(query) if row.state == State.OPEN]
+    moved = {row.image_id for row in rows if rank_of[row.id].class_id != row.class_id}
+    facts = standing_facts(scope, moved)
+    changes = []
+    for row in rows:
+        probability, class_id = rank_of[row.id].probability, rank_of[row.id].class_id
+        if class_id != row.class_id and is_settled(box_of(row), class_id, facts[row.image_id]):
+            class_id = row.class_id
+        changes.append(
+            {
+                "candidate_id": row.id,
+                "class_id": class_id,
+                "probability": probability,
+                "priority": probability + PINNED * (row.priority >= PINNED),
+            }
+        )
+    update_each(scope, changes)
+
+
+def likely_by_class(scope: Scope, bar: float, limit: int | None = None) -> dict[int, int]:
+    """How many open candidates reach the bar, among the best `limit`."""
+    best = scope.select(candidates, candidates.c.class_id)
+    best = best.where(IS_OPEN, candidates.c.priority >= bar)
+    listed = best.order_by(candidates.c.priority.desc()).limit(limit).subquery()
+    counted = listed.select().with_only_columns(listed.c.class_id, func.count())
+    return {row[0]: row[1] for row in scope.rows(counted.group_by(listed.c.class_id))}
+
+
+def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:
+    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(IS_OPEN, *where)
+    return scope.rows(query.order_by(candidates.c.priority.desc()).limit(limit))
+
+
+def list_for_ranking(scope: Scope, *, judged: bool, limit: int) -> list[ListedCandidate]:
+    query = scope.select(candidates).limit(min(limit or MAX_LISTED, MAX_LISTED))
+    if judged:
+        query = query.where(candidates.c.judged_at > 0).order_by(candidates.c.judged_at.desc())
+    else:
+        query = query.where(IS_OPEN).order_by(candidates.c.priority.desc())
+    return [
+        ListedCandidate(
+            candidate=as_message(row, evidence=row.evidence),
+            verdict=row.verdict,
+            accepted_class_id=row.accepted_class_id,
+            accepted_overlap=row.accepted_overlap,
+            rejected_overlap=row.rejected_overlap,
+        )
+        for row in scope.rows(query)
+    ]
+
+
+_FIELDS = ("id", "image_id", "class_id", "score", "probability", "source", "model_version")
+
+
+def as_message(row: Row[Any], evidence: bytes = b"") -> Candidate:
+    fields = {name: getattr(row, name) for name in _FIELDS}
+    return Candidate(box=box_message(row), evidence=evidence, **fields)

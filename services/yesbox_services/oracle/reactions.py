@@ -1,0 +1,52 @@
+"""What the other services' events change. Each may come twice, or late."""
+
+from yesbox.v1 import events_pb2 as events
+from yesbox_services.oracle import images, policy, queue, tables
+from yesbox_services.oracle.scope import Scope
+
+# The weight of one image in the running estimate of likely candidates an image.
+YIELD_SMOOTHING = 0.1
+
+
+def images_added(scope: Scope, event: events.ImagesAdded) -> None:
+    images.register(scope, event.images)
+
+
+def candidates_mined(scope: Scope, event: events.CandidatesMined) -> None:
+    awaited = tables.images.c.mining_ticket == event.mining.ticket
+    done = {"mining_ticket": 0, "mined_generation": event.mining.generation}
+    if not scope.update(tables.images, awaited, **done):
+        return
+    image_ids = event.mining.image_ids
+    queue.drop_mined(scope, image_ids)
+    queue.add(scope, event.candidates)
+    likely = sum(each.probability >= policy.LIKELY_WHILE_LEARNING for each in event.candidates)
+    weight = 1 - (1 - YIELD_SMOOTHING) ** len(image_ids)
+    scope.state.mining_yield += weight * (likely / len(image_ids) - scope.state.mining_yield)
+
+
+def candidates_ranked(scope: Scope, event: events.CandidatesRanked) -> None:
+    if event.ticket == scope.state.ranking_ticket:
+        scope.state.ranking_ticket = 0
+        queue.apply_ranks(scope, event.ranks)
+
+
+def training_ended(scope: Scope, event: events.TrainingEnded) -> None:
+    if event.ticket == scope.state.training_ticket:
+        scope.state.training_ticket = 0
+
+
+def work_failed(scope: Scope, event: events.WorkFailed) -> None:
+    scope.state.problem = event.problem
+
+
+def retry(scope: Scope) -> None:
+    """Forgets every request that is out, so that the planner makes them anew."""
+    state = scope.state
+    if not state.problem:
+        return
+    if state.training_ticket:
+        state.trained_lessons, state.trained_thoroughly = 0, False
+    state.ranking_due |= bool(state.ranking_ticket)
+    state.problem, state.training_ticket, state.ranking_ticket = "", 0, 0
+    scope.update(tables.images, tables.images.c.mining_ticket > 0, mining_ticket=0)

@@ -1,0 +1,118 @@
+"""One project inside one transaction: what every step of the oracle works on."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import Message
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select
+
+from yesbox.errors import InvalidInput
+from yesbox.v1.resources_pb2 import Project
+from yesbox_services.oracle.tables import projects
+from yesbox_services.runtime.database import Database, insert_or_ignore, lock_row
+from yesbox_services.runtime.outbox import emit
+
+
+@dataclass
+class LoopState:
+    """Stored by field name: add fields with defaults, and rename one only with a migration."""
+
+    log_position: int = 0
+    image_count: int = 0
+    crops_judged: int = 0
+    problem: str = ""
+
+    # Background work is started only while somebody wants tasks.
+    wanted_until: float = 0
+    reviewer_waits: bool = False
+
+    model_version: int = 0
+    # Rises whenever mining could give something new: with the model, or with the classes.
+    generation: int = 0
+    generation_key: str = ""
+    # Likely candidates an image, of late. It starts high, so that the first request is small.
+    mining_yield: float = 8
+
+    # Requests to other services are numbered. A ticket is 0 when none is out.
+    last_ticket: int = 0
+    training_ticket: int = 0
+    ranking_ticket: int = 0
+    ranking_due: bool = False
+
+    # What the latest training was started with.
+    trained_lessons: int = 0
+    trained_thoroughly: bool = False
+
+    drawings_offered: int = 0
+    # Drawings since the examples, on images where nothing was found.
+    blind_spots_offered: int = 0
+    probed_generation: int = 0
+    boxes_before_probe: int = 0
+
+
+@dataclass(frozen=True)
+class Scope:
+    connection: Connection
+    project: Project
+    state: LoopState
+
+    @property
+    def class_ids(self) -> list[int]:
+        return [object_class.id for object_class in self.project.classes]
+
+    def check_class(self, class_id: int) -> int:
+        if class_id not in self.class_ids:
+            raise InvalidInput(f"Project {self.project.name!r} has no class with id {class_id}.")
+        return class_id
+
+    def select(self, table: Table, *columns: Any) -> Select[Any]:
+        """This project's rows, with all columns unless some are given."""
+        query = select(*columns or [table]).select_from(table)
+        return query.where(table.c.project_id == self.project.id)
+
+    def rows(self, query: Select[Any]) -> list[Row[Any]]:
+        return list(self.connection.execute(query))
+
+    def count(self, table: Table, *where: ColumnElement[bool]) -> int:
+        return int(self.connection.scalar(self.select(table, func.count()).where(*where)) or 0)
+
+    def exists(self, table: Table, *where: ColumnElement[bool]) -> bool:
+        return bool(self.rows(self.select(table, table.c.project_id).where(*where).limit(1)))
+
+    def update(self, table: Table, *where: ColumnElement[bool], **values: Any) -> int:
+        statement = table.update().where(table.c.project_id == self.project.id, *where)
+        return self.connection.execute(statement.values(values)).rowcount
+
+    def delete(self, table: Table, *where: ColumnElement[bool]) -> None:
+        self.connection.execute(table.delete().where(table.c.project_id == self.project.id, *where))
+
+    def new_ticket(self) -> int:
+        self.state.last_ticket += 1
+        return self.state.last_ticket
+
+    def emit(self, event: Message, key: str = "") -> None:
+        emit(self.connection, event, key=key or self.project.id)
+
+
+@contextmanager
+def reading(database: Database, project: Project) -> Iterator[Scope]:
+    with database.read() as connection:
+        stored = connection.scalar(select(projects.c.loop_state).where(projects.c.id == project.id))
+        yield Scope(connection, project, LoopState(**json.loads(stored or "{}")))
+
+
+@contextmanager
+def writing(database: Database, project: Project) -> Iterator[Scope]:
+    """Holds the project's lock, so that its log has no gaps and no crop is leased twice."""
+    with database.write() as connection:
+        this_project = projects.c.id == project.id
+        while (row := lock_row(connection, projects, this_project)) is None:
+            insert_or_ignore(connection, projects, {"id": project.id, "loop_state": "{}"})
+        state = LoopState(**json.loads(row.loop_state))
+        yield Scope(connection, project, state)
+        if (changed := json.dumps(dataclasses.asdict(state))) != row.loop_state:
+            connection.execute(projects.update().where(this_project).values(loop_state=changed))

@@ -1,0 +1,148 @@
+"""The oracle's records."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from yesbox_services.runtime.database import new_metadata
+
+metadata = new_metadata()
+
+
+def _required(name: str, kind: Any, default: object = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+def _project_key() -> Column[str]:
+    return Column("project_id", ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True)
+
+
+def _box_columns() -> list[Column[Any]]:
+    return [_required(corner, Double, 0) for corner in ("x1", "y1", "x2", "y2")]
+
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Text, primary_key=True),
+    # A `LoopState`, as JSON.
+    _required("loop_state", Text),
+)
+
+images = Table(
+    "images",
+    metadata,
+    _project_key(),
+    Column("id", Text, primary_key=True),
+    _required("width", Integer),
+    _required("height", Integer),
+    # A seeded shuffle, since neighbouring files tend to be alike.
+    _required("turn", BigInteger),
+    # The generation that last mined it; 0 for none.
+    _required("mined_generation", Integer, 0),
+    # Of the mining in progress; 0 for none.
+    _required("mining_ticket", BigInteger, 0),
+    _required("offered_for_drawing", Boolean, False),
+    # These three follow from the log.
+    _required("touched", Boolean, False),
+    _required("box_count", Integer, 0),
+    _required("complete_class_count", Integer, 0),
+    Index(None, "project_id", "mining_ticket", "mined_generation", "turn"),
+    Index(None, "project_id", "offered_for_drawing", "box_count", "turn"),
+)
+
+# The verdict log. Entries are only ever added; `withdrawn_at` just points at a later one.
+log = Table(
+    "log",
+    metadata,
+    _project_key(),
+    Column("position", BigInteger, primary_key=True),
+    _required("kind", Text),
+    _required("image_id", Text),
+    _required("class_id", Integer, 0),
+    *_box_columns(),
+    _required("verdict", Integer, 0),
+    _required("origin", Integer, 0),
+    _required("source", Integer, 0),
+    _required("model_version", Integer, 0),
+    _required("crowd", Boolean, False),
+    _required("difficult", Boolean, False),
+    _required("candidate_id", Text, ""),
+    _required("task_id", Text),
+    _required("reviewer", Text),
+    _required("time", Double),
+    # On a withdrawal: the entry that it takes back.
+    Column("withdraws", BigInteger),
+    Column("withdrawn_at", BigInteger),
+    Index(None, "project_id", "image_id"),
+    Index(None, "project_id", "task_id"),
+)
+
+# Standing boxes, counted as the log grows, so that no request has to read all of it.
+tallies = Table(
+    "tallies",
+    metadata,
+    _project_key(),
+    Column("class_id", Integer, primary_key=True),
+    Column("origin", Integer, primary_key=True),
+    _required("boxes", BigInteger),
+)
+
+candidates = Table(
+    "candidates",
+    metadata,
+    _project_key(),
+    Column("id", Text, primary_key=True),
+    _required("image_id", Text),
+    _required("class_id", Integer),
+    *_box_columns(),
+    _required("score", Double),
+    _required("probability", Double),
+    # The probability, plus 1 if it is to be asked about whatever that is.
+    _required("priority", Double),
+    _required("source", Integer),
+    _required("model_version", Integer),
+    _required("state", Text),
+    _required("task_id", Text, ""),
+    _required("skips", Integer, 0),
+    _required("verdict", Integer, 0),
+    _required("accepted_class_id", Integer, 0),
+    # Its verdict's place in the log.
+    Column("judged_at", BigInteger),
+    _required("accepted_overlap", Double, 0),
+    _required("rejected_overlap", Double, 0),
+    # Last, so that reading the other columns does not page through it.
+    _required("evidence", LargeBinary),
+    Index(None, "project_id", "state", "priority", "class_id"),
+    Index(None, "project_id", "image_id"),
+    Index(None, "project_id", "judged_at"),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    _project_key(),
+    Column("id", Text, primary_key=True),
+    _required("request_id", Text),
+    _required("reviewer", Text),
+    _required("state", Text),
+    _required("leased_at", Double),
+    _required("seconds_spent", Double, 0),
+    # The task that asks the same again, after an undo.
+    _required("successor_id", Text, ""),
+    # The `Task` message as it was handed out.
+    _required("body", LargeBinary),
+    Index(None, "project_id", "state"),
+    Index(None, "project_id", "request_id"),
+)

@@ -1,0 +1,139 @@
+"""The append-only log of all that reviewers and imports have said."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Row, bindparam, or_
+
+from yesbox.v1.events_pb2 import VerdictsRecorded
+from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.tables import images, log, tallies
+from yesbox_services.runtime.database import upsert
+
+Entries = dict[str, list[Row[Any]]]
+
+
+class Kind(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    # Every object of the class is boxed in the image.
+    COMPLETE = "complete"
+    # A verdict that adds no fact: "loose", a yes to a box held already, or one that came late.
+    NOTED = "noted"
+    WITHDRAWAL = "withdrawal"
+
+
+FACTS = (Kind.ACCEPTED, Kind.REJECTED, Kind.COMPLETE)
+_BLANK = {column.name: getattr(column.default, "arg", None) for column in log.columns}
+
+
+def standing_facts(
+    scope: Scope, image_ids: Collection[str], position: int | None = None
+) -> Entries:
+    """By image, oldest first: what held at a place in the log, by default its end."""
+    query = scope.select(log).where(log.c.image_id.in_(image_ids), log.c.kind.in_(FACTS))
+    facts: Entries = defaultdict(list)
+    if position is None:
+        query = query.where(log.c.withdrawn_at.is_(None))
+    else:
+        # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
+        query = query.where(
+            log.c.position + 0 <= position,
+            or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > position),
+        )
+    for entry in sorted(scope.rows(query), key=lambda entry: entry.position):
+        facts[entry.image_id].append(entry)
+    return facts
+
+
+def box_tallies(scope: Scope) -> Counter[tuple[int, int]]:
+    """Standing boxes by class id and origin."""
+    rows = scope.rows(scope.select(tallies))
+    return Counter({(row.class_id, row.origin): row.boxes for row in rows})
+
+
+class Writer:
+    """Collects the entries of one answer, edit or import."""
+
+    def __init__(self, scope: Scope, task_id: str, reviewer: str) -> None:
+        self._scope = scope
+        self._common = {
+            "project_id": scope.project.id,
+            "task_id": task_id,
+            "reviewer": reviewer,
+            "time": time.time(),
+        }
+        self._entries: list[dict[str, Any]] = []
+        self._box_changes: Counter[tuple[int, int]] = Counter()
+
+    @property
+    def image_ids(self) -> set[str]:
+        return {entry["image_id"] for entry in self._entries}
+
+    def add(self, kind: Kind, image_id: str, **fields: Any) -> int:
+        """Returns the entry's position."""
+        self._scope.state.log_position += 1
+        entry = _BLANK | self._common | fields
+        entry |= {"position": self._scope.state.log_position, "kind": kind, "image_id": image_id}
+        self._entries.append(entry)
+        if kind == Kind.ACCEPTED:
+            self._box_changes[entry["class_id"], entry["origin"]] += 1
+        return self._scope.state.log_position
+
+    def withdraw(self, entry: Row[Any]) -> None:
+        position = self.add(Kind.WITHDRAWAL, entry.image_id, withdraws=entry.position)
+        self._scope.update(log, log.c.position == entry.position, withdrawn_at=position)
+        if entry.kind == Kind.ACCEPTED:
+            self._box_changes[entry.class_id, entry.origin] -= 1
+
+    def restore(self, entry: Row[Any]) -> None:
+        """Says again what a withdrawn entry said, as its own reviewer and task."""
+        fields = entry._asdict() | {"withdrawn_at": None}
+        self.add(Kind(fields.pop("kind")), fields.pop("image_id"), **fields)
+
+    def flush(self) -> None:
+        if not self._entries:
+            return
+        scope = self._scope
+        scope.connection.execute(log.insert(), self._entries)
+        counts = box_tallies(scope)
+        counts.update(self._box_changes)
+        changed = [
+            {"project_id": scope.project.id, "class_id": key[0], "origin": key[1], "boxes": boxes}
+            for key, boxes in counts.items()
+            if key in self._box_changes
+        ]
+        upsert(scope.connection, tallies, changed)
+        self._recount_images()
+        scope.emit(
+            VerdictsRecorded(project_id=scope.project.id, log_position=scope.state.log_position)
+        )
+
+    def _recount_images(self) -> None:
+        facts = standing_facts(self._scope, self.image_ids)
+        counts = []
+        for image_id in self.image_ids:
+            kinds = Counter(entry.kind for entry in facts[image_id])
+            counts.append(
+                {
+                    "image_id": image_id,
+                    "touched": True,
+                    "box_count": kinds[Kind.ACCEPTED],
+                    "complete_class_count": kinds[Kind.COMPLETE],
+                }
+            )
+        this_image = images.c.id == bindparam("image_id")
+        statement = images.update().where(images.c.project_id == self._scope.project.id, this_image)
+        self._scope.connection.execute(statement, counts)
+
+
+@contextmanager
+def recording(scope: Scope, task_id: str, reviewer: str) -> Iterator[Writer]:
+    """The entries can be read once the block has ended."""
+    writer = Writer(scope, task_id, reviewer)
+    yield writer
+    writer.flush()

@@ -1,0 +1,38 @@
+"""Questions that several services ask of their peers."""
+
+from collections.abc import Iterator, Sequence
+
+from yesbox.transport import Stubs
+from yesbox.v1.catalog_pb2 import GetProjectRequest, ListImagesRequest
+from yesbox.v1.oracle_pb2 import ListLabelsRequest, ListLabelsResponse
+from yesbox.v1.resources_pb2 import Image, Project
+
+_IMAGES_A_REQUEST = 500
+
+
+def get_project(stubs: Stubs, project_id: str) -> Project:
+    return stubs.catalog.GetProject(GetProjectRequest(project_id=project_id)).project
+
+
+def get_images(stubs: Stubs, project_id: str, image_ids: Sequence[str]) -> dict[str, Image]:
+    found = {}
+    for start in range(0, len(image_ids), _IMAGES_A_REQUEST):
+        wanted = image_ids[start : start + _IMAGES_A_REQUEST]
+        listed = stubs.catalog.ListImages(
+            ListImagesRequest(project_id=project_id, image_ids=wanted)
+        )
+        found |= {image.id: image for image in listed.images}
+    return found
+
+
+def label_pages(
+    stubs: Stubs, project_id: str, image_ids: Sequence[str] = ()
+) -> Iterator[ListLabelsResponse]:
+    """One snapshot of the verdict log."""
+    request = ListLabelsRequest(project_id=project_id, image_ids=image_ids)
+    while True:
+        page = stubs.oracle.ListLabels(request)
+        yield page
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
