@@ -1,7 +1,7 @@
 """Turns users' arguments and answers into protobuf messages, refusing those that make no sense."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import TypeVar
 
@@ -78,6 +78,8 @@ def answers_by_crop(page: Page | str, answers: PageAnswer) -> Mapping[str, CropA
         return answers
     if isinstance(page, str):
         raise InvalidInput("With a task id in place of the page, give the answers by crop id.")
+    if isinstance(answers, str) or not isinstance(answers, Iterable):
+        raise InvalidInput(f"Answer a page with a list of answers, one a crop; got {answers!r}.")
     in_order = list(answers)
     if len(in_order) != len(page.crops):
         raise InvalidInput(f"The page has {len(page.crops)} crops but {len(in_order)} answers.")

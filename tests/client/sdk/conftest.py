@@ -1,0 +1,1 @@
+from tests.support.scripted_server import pets, project, server  # noqa: F401
