@@ -38,7 +38,7 @@ class Oracle(Protocol):
 
 @runtime_checkable
 class Draws(Protocol):
-    """An optional ability. Without it, the loop raises `NotReady` when it needs examples."""
+    """An optional ability. Without it, drawings are skipped, or `NotReady` if no example exists."""
 
     def draw(self, drawing: Drawing, /) -> ImageEdit: ...
 
@@ -204,16 +204,24 @@ class Loop:
 
     def _answer_drawing(self, drawing: Drawing) -> None:
         if not isinstance(self._oracle, Draws):
-            self._project.release(drawing)
-            raise NotReady(
-                f"The loop needs drawn examples of {', '.join(drawing.class_names)}: give the "
-                "oracle a draw(drawing) method, or draw a few with `yesbox label` first."
-            )
+            self._pass_over(drawing)
+            return
         shown = time.monotonic()
         edit = self._oracle.draw(drawing)
         self._project.answer_drawing(drawing, edit, seconds_spent=time.monotonic() - shown)
         self._tally["images_shown"] += 1
         self._tally.update("boxes_corrected" if b.replaces else "boxes_drawn" for b in edit.boxes)
+
+    def _pass_over(self, drawing: Drawing) -> None:
+        """With some examples to learn from, the loop can do without further drawings."""
+        classes = self._project.progress().classes
+        if not any(each.boxes for each in classes if each.class_name in drawing.class_names):
+            self._project.release(drawing)
+            raise NotReady(
+                f"The loop needs examples of {', '.join(drawing.class_names)}: give the oracle a "
+                "draw(drawing) method, or first import a few boxes or draw them in `yesbox label`."
+            )
+        self._project.answer_drawing(drawing, ImageEdit())
 
     def _answer_correction(self, correction: Correction) -> None:
         shown = time.monotonic()

@@ -4,7 +4,7 @@ Pass them to `start_services`, beside the real catalog.
 """
 
 import io
-from collections import deque
+from collections import Counter, deque
 
 from PIL import Image
 
@@ -126,7 +126,9 @@ class ScriptedOracle(StandIn, oracle_pb2_grpc.OracleServiceServicer):
 
     def _progress(self):
         phase = "PHASE_REVIEWING" if self.script else "PHASE_FINISHED"
-        return oracle_pb2.Progress(phase=phase, boxes=sum(map(len, self.labels.values())))
+        boxes = Counter(label.class_id for labels in self.labels.values() for label in labels)
+        classes = [oracle_pb2.ClassProgress(class_id=id_, boxes=n) for id_, n in boxes.items()]
+        return oracle_pb2.Progress(phase=phase, boxes=boxes.total(), classes=classes)
 
     def _candidate(self, class_id, image_id, box, number):
         return resources_pb2.Candidate(

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from yesbox import Image, ImportJob, ImportSummary, Project
     from yesbox.formats import Dataset
 
+# The others take seconds to start. Proposals says which classes the pretrained detector knows.
+_FOR_EXPORTS = ("catalog", "oracle")
+_FOR_IMPORTS = (*_FOR_EXPORTS, "proposals")
+
 
 class Format(StrEnum):
     COCO = "coco"
@@ -40,7 +44,7 @@ def import_(
 ) -> None:
     """Add images, or a labelled set whose format is recognised."""
     renames = options.parse_class_map(class_map)
-    with target.connect(create=True) as client:
+    with target.connect(create=True, services=_FOR_IMPORTS) as client:
         existing = target.find(client)
         # All is read first, so that a wrong path changes nothing.
         datasets, plain = _read(paths, renames, list(existing.images()) if existing else [])
@@ -117,7 +121,7 @@ def export(
         return
     if version is not None:
         raise InvalidInput("--version names a model, so it goes with --format onnx.")
-    with target.connect() as client, output.progress_bar("Exporting") as bar:
+    with target.connect(services=_FOR_EXPORTS) as client, output.progress_bar("Exporting") as bar:
         summary = target.open(client).export(
             out, format, only_complete=only_complete, on_progress=partial(bar, "Exporting")
         )

@@ -143,7 +143,7 @@ class ProjectReviewing(ProjectBase):
         """Puts tasks to `oracle` until verifying stops paying or the budget is spent.
 
         `on_progress` gets the report so far, after each answer and twice a second while waiting.
-        Raises `NotReady` if the project is empty or blocked, or needs boxes drawn and the oracle
+        Raises `NotReady` if the project is empty or blocked, or has no example and the oracle
         cannot draw. After any interruption, the same call goes on from the unanswered task.
         """
         return loop.Loop(

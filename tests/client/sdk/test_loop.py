@@ -1,5 +1,5 @@
 import pytest
-from tests.support.scripted_server import CAT, IDS
+from tests.support.scripted_server import CAT, DOG, IDS
 
 from yesbox import Box, Budget, DrawnBox, ImageEdit, InvalidInput, NotReady, Relabel, Verdict
 from yesbox.v1.resources_pb2 import VERDICT_SKIP
@@ -53,13 +53,16 @@ def test_an_empty_project_is_not_waited_on(server):
         server.client.create_project("bare", ["cat"]).run_loop(Capable())
 
 
-def test_an_oracle_that_cannot_correct_skips_and_one_that_cannot_draw_is_told(server, project):
+def test_an_oracle_that_only_answers_pages_skips_the_rest_while_there_are_examples(server, project):
+    server.oracle.add_page(CAT, [CROP])
     correction = server.oracle.add_correction(CAT, *CROP)
-    drawing = server.oracle.add_drawing([CAT], CROP[0])
-    with pytest.raises(NotReady, match=r"drawn examples of cat.*draw\(drawing\)"):
+    optional = server.oracle.add_drawing([CAT, DOG], CROP[0])
+    needed = server.oracle.add_drawing([DOG], CROP[0])
+    with pytest.raises(NotReady, match=r"needs examples of dog.*draw\(drawing\)"):
         project.run_loop(PagesOnly())
     assert server.oracle.answers[correction].correction.verdict == VERDICT_SKIP
-    assert server.oracle.released == [drawing]
+    assert not server.oracle.answers[optional].drawing.HasField("complete")
+    assert server.oracle.released == [needed]
 
 
 def test_an_object_that_answers_no_pages_is_refused(project):
