@@ -93,9 +93,12 @@ def read_voc_splits(builder: DatasetBuilder) -> None:
             if list_name not in (file.path.stem.lower(), fields.split_named(file.path.stem)):
                 continue
             listed = {name_parts(line)[-1] for line in fields.read_lines(file) if name_parts(line)}
-            for image in builder.image_files:
-                path = image.path
-                if {path.stem, path.name} & listed and path.is_relative_to(file.path.parents[2]):
+            home = file.path.parents[2]
+            images = [image for image in builder.image_files if image.path.is_relative_to(home)]
+            # Some lists give whole names, but `x.jpg` is first of all the stem of `x.jpg.png`.
+            whole_names = listed - {image.path.stem for image in images}
+            for image in images:
+                if image.path.stem in listed or image.path.name in whole_names:
                     builder.set_split(image, split)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tests.support.label_files import contents, picture
 
@@ -79,6 +79,7 @@ def round_trip(out, format, images):
 @pytest.mark.parametrize("format", EXPORT_FORMATS)
 @settings(max_examples=50)
 @given(images=datasets())
+@example(images=[labelled("x.jpg.jpg"), labelled("x.jpg", split="val")])
 def test_any_dataset_survives_export_and_import_and_does_not_drift(format, images):
     with tempfile.TemporaryDirectory() as folder:
         once = round_trip(Path(folder, "once"), format, images)
