@@ -85,6 +85,7 @@ class App {
 
   retire() {
     this.review.stop();
+    this.outbox.handOver();
     this.show(otherTabView());
     this.#isRetired = true;
     document.getElementById("header").inert = true;

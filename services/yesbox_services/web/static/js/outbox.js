@@ -44,6 +44,13 @@ export class Outbox extends EventTarget {
     this.#isSending = false;
   }
 
+  /** Leaves what is stored to another tab, which this one must not overwrite. */
+  handOver() {
+    this.#storage = null;
+    this.problem = null;
+    this.#keep([]);
+  }
+
   /** The way out when the server fails on one answer every time. */
   discardOldest() {
     this.#settle(this.#entries[0]);
@@ -87,7 +94,7 @@ export class Outbox extends EventTarget {
 
   #keep(entries) {
     this.#entries = entries;
-    this.#storage.set("outbox", entries);
+    this.#storage?.set("outbox", entries);
     this.dispatchEvent(new Event("change"));
   }
 }

@@ -85,7 +85,8 @@ export class Review {
     });
     view.element.dataset.task = task.id;
     this.#app.show(view).addEventListener("abort", () => stopwatch.stop());
-    this.#prefetch();
+    // Whether another image must be drawn on depends on this one, and drawing is the dear part.
+    if (task.kind !== "drawing") this.#prefetch();
   }
 
   async #prefetch() {

@@ -6,6 +6,8 @@
 import { post } from "./api.js";
 
 const UNDO_DEPTH = 50;
+/** Begins the id of a place that is kept for a task that the server has yet to hand out. */
+const RESERVED = "reserved-";
 
 export class TaskQueue {
   #storage;
@@ -54,7 +56,11 @@ export class TaskQueue {
     this.#storage.set("history", [...this.history, { taskId, summary }].slice(-UNDO_DEPTH));
     this.#tasks.delete(taskId);
     this.#outbox.add({ path: `tasks/${taskId}/${task.kind}`, body, summary, taskId });
-    this.#keep(this.#ids.filter((id) => id !== taskId));
+    // Corrections go before the page fetched ahead, while the loose boxes are fresh in mind.
+    const corrections = Object.entries(body.answers ?? {})
+      .filter(([, mark]) => mark.verdict === "loose")
+      .map(([cropId]) => RESERVED + cropId);
+    this.#keep([...corrections, ...this.#ids.filter((id) => id !== taskId)]);
   }
 
   forgetAnswer(taskId) {
@@ -74,17 +80,21 @@ export class TaskQueue {
       this.#storage.updateDraft(task.id, { work: this.#storage.draft(taskId).work });
       // The others are fetched afresh: a correction, say, may have gone with the answer.
       this.#tasks = new Map([[task.id, task]]);
-      this.#keep([task.id, ...this.#ids.filter((id) => id !== task.id)]);
+      this.#keep([task.id, ...this.#leasedIds.filter((id) => id !== task.id)]);
     });
   }
 
   /** Hands back every task unanswered. */
   releaseAll() {
     return this.#inTurn(async () => {
-      await Promise.all(this.#ids.map((id) => post(`tasks/${id}/release`)));
+      await Promise.all(this.#leasedIds.map((id) => post(`tasks/${id}/release`)));
       this.#tasks.clear();
       this.#keep([]);
     });
+  }
+
+  get #leasedIds() {
+    return this.#ids.filter((id) => !id.startsWith(RESERVED));
   }
 
   /** Two leases at once would name the same held tasks, and so could get the same new one. */
@@ -97,7 +107,7 @@ export class TaskQueue {
     const wanted = this.#ids[position];
     if (this.#tasks.has(wanted)) return { task: this.#tasks.get(wanted) };
     const reply = await post("tasks/next", {
-      held: [...this.#ids.filter((id) => id !== wanted), ...this.#outbox.taskIds],
+      held: [...this.#leasedIds.filter((id) => id !== wanted), ...this.#outbox.taskIds],
       max_crops: this.#pageSize(),
       include_unlikely: this.includesUnlikely,
     });

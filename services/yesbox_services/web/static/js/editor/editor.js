@@ -19,9 +19,9 @@ const GESTURES = [
 ];
 
 /**
- * `setup` has the `image`, its `items`, `save(items)`, a `title` and a `hint`, and `actions(items)`:
- * buttons as `{ label, keys, key, run }`, of which the last is the main one. It may have
- * `wantedClasses`, and for a correction the `original` box.
+ * `setup` has the `image`, its `items`, `save(items)`, a `title`, a `hint`, and `actions(items)`:
+ * buttons as `{ label, keys, key, run, needsNoPicture? }`, of which the last is the main one.
+ * It may have `isTask`, `wantedClasses`, and for a correction the `original` box.
  */
 export class Editor {
   gestures = GESTURES;
@@ -143,7 +143,8 @@ export class Editor {
     const [boxes, { scale }] = [this.#boxes, this.#viewport];
     if (!boxes.selectedItem) return this.#viewport.pan(ARROWS[key].map((step) => -60 * step));
     // A tap is for the last pixel, and a held key is for travel.
-    const distance = ARROWS[key].map((step) => step * (repeat ? 8 / scale : Math.max(1, 1 / scale)));
+    const length = repeat ? 8 / scale : Math.max(1, 1 / scale);
+    const distance = ARROWS[key].map((step) => step * length);
     const before = boxes.selectedItem.box;
     const box = edges
       ? resized(before, edges, distance, boxes.image)

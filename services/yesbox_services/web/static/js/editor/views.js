@@ -28,7 +28,10 @@ function listed(names) {
 
 export function drawingView(app, task, { saved, save, submit }) {
   const answer = (items, complete, summary) => () =>
-    submit({ ...changesBetween(task.labels, items), complete }, summary);
+    submit(
+      { ...changesBetween(task.labels, items), complete },
+      summary ?? `${boxCount(items)} drawn`,
+    );
   return new Editor(app, {
     isTask: true,
     image: task.image,
@@ -36,15 +39,11 @@ export function drawingView(app, task, { saved, save, submit }) {
     save,
     wantedClasses: task.class_names,
     title: ["Draw a tight box around every ", listed(task.class_names)],
-    hint: "Drag from corner to corner. A few examples teach the model; then you just say yes or no.",
+    hint: "Drag from corner to corner. After a few examples, you just say yes or no.",
     actions: (items) => [
       { ...SKIP, run: answer(task.labels, null, "a skipped image") },
-      {
-        ...SHIFT_ENTER,
-        label: "Some are still unboxed",
-        run: answer(items, null, `${boxCount(items)} drawn`),
-      },
-      { ...ENTER, label: completeLabel(items), run: answer(items, true, `${boxCount(items)} drawn`) },
+      { ...SHIFT_ENTER, label: "Some are still unboxed", run: answer(items, null) },
+      { ...ENTER, label: completeLabel(items), run: answer(items, true) },
     ],
   });
 }

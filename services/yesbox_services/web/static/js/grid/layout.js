@@ -25,7 +25,7 @@ export function pageSizeForWindow() {
 export function tileAspect(crops) {
   const aspects = crops.map(({ box: [x1, y1, x2, y2] }) => (x2 - x1) / (y2 - y1));
   const median = aspects.sort((a, b) => a - b)[Math.floor(aspects.length / 2)];
-  return clamp(median, 0.7, 1.4);
+  return clamp(median, 0.62, 1.4);
 }
 
 /** The number of columns that gives the largest tiles, and their width. */

@@ -30,6 +30,9 @@ export class Tile {
       actions.pictureChanged();
     };
     const picture = h("img", { alt: "", onload: becomes("shown"), onerror: becomes("failed") });
+    loadPicture(picture, cropUrl(crop, aspect));
+    // A prefetched picture is there at once, and waiting for its event would blank a frame.
+    if (picture.naturalWidth > 0) this.pictureState = "shown";
     const box = asPercentOf(regionAround(crop.box, aspect), crop.box);
     const tool = (symbol, title, action) =>
       h(
@@ -40,13 +43,8 @@ export class Tile {
     this.#position = index + 1;
     this.element = h(
       "div.tile",
-      { role: "option", id: `crop-${index}`, "data-index": index, "data-picture": "loading" },
-      h(
-        "div.picture",
-        {},
-        loadPicture(picture, cropUrl(crop, aspect)),
-        place(h("div.proposal"), box, "%"),
-      ),
+      { role: "option", id: `crop-${index}`, "data-index": index },
+      h("div.picture", {}, picture, place(h("div.proposal"), box, "%")),
       h(
         "div.caption",
         {},
@@ -55,6 +53,7 @@ export class Tile {
         tool("more", "More answers (M)", actions.openMenu),
       ),
     );
+    this.element.dataset.picture = this.pictureState;
   }
 
   show(mark, hasCursor) {

@@ -43,7 +43,7 @@ export class WholeImage {
   show(crops, index, mark) {
     if (!this.isOpen) return;
     fill(this.#mark, icon(mark.verdict), describe(mark)).dataset.verdict = mark.verdict;
-    this.#position.textContent = `Crop ${index + 1} of ${crops.length}. Arrows and answers still work.`;
+    this.#position.textContent = `Crop ${index + 1} of ${crops.length}. The keys still work.`;
     if (crops[index] === this.#crop) return;
     this.#crop = crops[index];
     const { id, width, height } = this.#crop.image;

@@ -37,7 +37,7 @@ export function overviewView(app) {
         `of ${count(progress.images, "image")} reviewed or complete`,
       ),
       figure(progress.crops_judged, "crops judged"),
-      figure(`≈ ${number(progress.estimated_remaining)}`, "objects left among the proposals"),
+      figure(`≈ ${number(progress.estimated_remaining)}`, "objects thought to be still unboxed"),
     );
     fill(classes, classTable(project));
     origins.textContent = Object.entries(progress.boxes_by_origin)

@@ -117,7 +117,7 @@ function finishedView({ project, queue, review }) {
       figures,
       figure(boxes, boxes === 1 ? "box" : "boxes"),
       figure(images_reviewed + images_complete, `of ${count(project.progress.images, "image")}`),
-      figure(`≈ ${Math.round(estimated_remaining)}`, "left among the proposals"),
+      figure(`≈ ${Math.round(estimated_remaining)}`, "thought to be still unboxed"),
     );
   }
 

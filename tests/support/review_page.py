@@ -1,0 +1,55 @@
+"""What a reviewer does in the browser."""
+
+from playwright.sync_api import expect
+
+# The page takes an answer that comes sooner than this for a double press.
+SHORTEST_LOOK_MS = 270
+
+
+class ReviewPage:
+    def __init__(self, page):
+        self.page = page
+        self.tiles = page.locator(".tile")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def task_id(self):
+        return self.page.locator("main:not([inert]) [data-task]").get_attribute("data-task")
+
+    def wait_until_ready(self):
+        expect(self.page.locator("main:not([inert]) .task-footer .primary")).to_be_enabled()
+
+    def answer(self, key="Enter"):
+        """Returns once the page has left the task."""
+        self.wait_until_ready()
+        answered = self.task_id()
+        self.page.wait_for_timeout(SHORTEST_LOOK_MS)
+        self.press(key)
+        expect(self.page.locator(f'[data-task="{answered}"]')).to_have_count(0)
+
+    def wait_until_saved(self):
+        expect(self.page.locator(".save-state")).to_have_text("All saved", timeout=10_000)
+
+    def expect_heading(self, text):
+        expect(self.page.get_by_role("heading", level=1)).to_contain_text(text, timeout=10_000)
+
+    def expect_marks(self, words):
+        """Read from the captions, which is what someone who sees no colours has to go by."""
+        expect(self.page.locator(".tile .caption-text")).to_have_text(words.split())
+
+    def on_screen(self, x, y):
+        """Where a pixel of a 640 by 480 image is in the editor."""
+        picture = self.page.locator(".stage > img").first.bounding_box()
+        return picture["x"] + x * picture["width"] / 640, picture["y"] + y * picture["height"] / 480
+
+    def drag(self, start, end, button="left"):
+        mouse, start, end = self.page.mouse, self.on_screen(*start), self.on_screen(*end)
+        mouse.move(*start)
+        mouse.down(button=button)
+        mouse.move(*end, steps=2)
+        mouse.up(button=button)
+
+    def click_image(self, x, y):
+        self.page.mouse.click(*self.on_screen(x, y))
