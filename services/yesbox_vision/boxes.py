@@ -67,3 +67,18 @@ class Detections:
 
     def __getitem__(self, index: NDArray[Any] | slice) -> Self:
         return type(self)(self.boxes[index], self.scores[index], self.labels[index])
+
+
+def suppress_overlaps(boxes: Floats, scores: Floats, max_iou: float) -> Integers:
+    """Greedy non-maximum suppression: the indices kept, best first."""
+    overlaps = box_iou(boxes, boxes) > max_iou
+    kept: list[int] = []
+    for index in np.argsort(-scores, kind="stable"):
+        if not overlaps[index, kept].any():
+            kept.append(int(index))
+    return np.asarray(kept, dtype=np.int64)
+
+
+def scale_of(size_wh: tuple[int, int]) -> Floats:
+    """Multiplies boxes in fractions of an image into its pixels."""
+    return np.asarray(size_wh * 2, dtype=np.float32)

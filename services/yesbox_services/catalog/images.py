@@ -117,7 +117,9 @@ def _with_names(
     connection: Connection, project_id: str, rows: Sequence[Row[Any]]
 ) -> dict[str, Image]:
     by_id = {
-        row.id: Image(id=row.id, width=row.width, height=row.height, split=row.split)
+        row.id: Image(
+            id=row.id, width=row.width, height=row.height, split=row.split, position=row.position
+        )
         for row in rows
     }
     query = image_names.select().where(

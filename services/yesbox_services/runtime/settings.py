@@ -18,3 +18,5 @@ class Settings(BaseSettings):
     event_attempts: int = Field(default=4, ge=1)
     event_retry_seconds: float = Field(default=0.25, gt=0)
     max_file_bytes: int = Field(default=200_000_000, gt=0)
+    # For each project. Features beyond it are computed again when they are needed.
+    feature_cache_bytes: int = Field(default=4_000_000_000, ge=0)

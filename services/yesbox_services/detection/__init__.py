@@ -1,0 +1,1 @@
+"""Runs trained models: mines candidates, ranks them, and detects on request."""

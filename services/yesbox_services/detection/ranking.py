@@ -1,0 +1,50 @@
+"""Refits the re-ranker on the latest verdicts and applies it to the open candidates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from yesbox.v1.events_pb2 import CandidatesRanked, Rank, RankingWanted
+from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListedCandidate
+from yesbox.v1.resources_pb2 import VERDICT_NO
+from yesbox_services.runtime.outbox import emit
+from yesbox_services.runtime.service import Context
+from yesbox_vision.reranker import Batch, Evidence, chances_of_yes, likeliest_classes
+
+Described = Sequence[tuple[ListedCandidate, Evidence]]
+
+
+def rank(context: Context, wanted: RankingWanted) -> None:
+    waiting = _list(context, wanted.project_id, judged=False)
+    ranks = _ranks(_list(context, wanted.project_id, judged=True), waiting) if waiting else []
+    ranked = CandidatesRanked(project_id=wanted.project_id, ticket=wanted.ticket, ranks=ranks)
+    with context.database.write() as connection:
+        emit(connection, ranked)
+
+
+def _list(context: Context, project_id: str, *, judged: bool) -> Described:
+    """Leaves out those with no evidence, such as imported predictions."""
+    request = ListCandidatesRequest(project_id=project_id, judged=judged)
+    return [
+        (listed, evidence)
+        for listed in context.stubs.oracle.ListCandidates(request).candidates
+        if (evidence := Evidence.from_bytes(listed.candidate.evidence))
+    ]
+
+
+def _batch(described: Described) -> Batch:
+    overlaps = [(listed.accepted_overlap, listed.rejected_overlap) for listed, _ in described]
+    return Batch([evidence for _, evidence in described], np.array(overlaps, np.float32))
+
+
+def _ranks(judged: Described, waiting: Described) -> list[Rank]:
+    # A loose box is on an object too, and ends as an accepted one.
+    on_object = np.array([listed.verdict != VERDICT_NO for listed, _ in judged], bool)
+    chances = chances_of_yes(_batch(judged), on_object, _batch(waiting))
+    accepted = [pair for pair in judged if pair[0].accepted_class_id]
+    accepted_as = np.array([listed.accepted_class_id for listed, _ in accepted], np.int64)
+    class_ids = likeliest_classes(_batch(accepted), accepted_as, _batch(waiting))
+    return [
+        Rank(candidate_id=listed.candidate.id, probability=chance, class_id=class_id)
+        for (listed, _), chance, class_id in zip(waiting, chances, class_ids, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""What the services that run models share: stored pictures, features, and their failures."""

@@ -1,0 +1,44 @@
+"""A stored image's pixels and features."""
+
+import hashlib
+import io
+from contextlib import suppress
+
+import numpy as np
+
+from yesbox.errors import NotFound
+from yesbox.v1.resources_pb2 import Image
+from yesbox_services.runtime.objects import image_key
+from yesbox_services.runtime.service import Context
+from yesbox_vision.boxes import Pixels
+from yesbox_vision.detectors.quick.extractor import Features, extractor_for
+from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
+from yesbox_vision.images import decode_image
+
+
+class Pictures:
+    """Of one project."""
+
+    def __init__(self, context: Context, project_id: str) -> None:
+        self._objects, self._project_id = context.objects, project_id
+        self._budget = context.settings.feature_cache_bytes
+
+    def pixels(self, image_id: str, min_long_side: int) -> Pixels:
+        data = self._objects.get(image_key(self._project_id, image_id))
+        return decode_image(data, min_long_side=min_long_side)
+
+    def features(self, image: Image, spec: FeatureSpec) -> Features:
+        """Cached in a fixed number of slots, which keeps to the budget with no bookkeeping."""
+        slot = image.position % max(self._budget // spec.max_bytes, 1)
+        key = f"{self._project_id}/features/{slot}"
+        owner = hashlib.sha256(f"{image.id} {spec.key}".encode()).digest()
+        with suppress(NotFound):
+            stored = io.BytesIO(self._objects.get(key))
+            if stored.read(len(owner)) == owner:
+                return np.asarray(np.load(stored), np.int8)
+        features = extractor_for(spec).image_features(self.pixels(image.id, spec.working_side))
+        stored = io.BytesIO()
+        stored.write(owner)
+        np.save(stored, features)
+        self._objects.put(key, stored.getvalue())
+        return features

@@ -1,0 +1,1 @@
+"""Regions that need no training on the project."""

@@ -1,0 +1,163 @@
+"""The training service's gRPC face and its subscriptions."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+import grpc
+import numpy as np
+
+from yesbox.errors import InvalidInput, NotFound, NotReady, Unavailable
+from yesbox.v1 import training_pb2 as pb
+from yesbox.v1.events_pb2 import ProjectDeleted, TrainingWanted
+from yesbox.v1.oracle_pb2 import GetProgressRequest
+from yesbox.v1.training_pb2_grpc import TrainingServiceServicer
+from yesbox_services.learning.failures import failure_reporter
+from yesbox_services.learning.models import export_model, load_model
+from yesbox_services.learning.wire import as_detections
+from yesbox_services.runtime.chunks import split_bytes
+from yesbox_services.runtime.paging import page_size
+from yesbox_services.runtime.peers import get_project
+from yesbox_services.runtime.service import Context, Service, Subscription
+from yesbox_services.training import jobs, registry, tables
+from yesbox_services.training.snapshot import NO_BOXES
+from yesbox_services.training.worker import Worker
+from yesbox_vision.detectors import DETECTOR_NAMES
+
+WATCH_SECONDS = 0.2
+
+
+def create(context: Context) -> Service:
+    # Read when torch loads. Spinning threads make training crawl whenever mining runs beside it.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    worker = Worker(context)
+    servicer = TrainingServicer(context, worker)
+    requests = Subscription(
+        "requests",
+        {TrainingWanted: servicer.on_training_wanted, ProjectDeleted: servicer.on_project_deleted},
+        failure_reporter(context, "Queueing the training"),
+    )
+    return Service(servicer, subscriptions=[requests], workers=[worker])
+
+
+class TrainingServicer(TrainingServiceServicer):
+    def __init__(self, context: Context, worker: Worker) -> None:
+        self._context, self._database, self._worker = context, context.database, worker
+
+    def StartJob(
+        self, request: pb.StartJobRequest, context: grpc.ServicerContext
+    ) -> pb.StartJobResponse:
+        project = get_project(self._context.stubs, request.project_id)
+        detector = request.detector or project.detector
+        if detector not in DETECTOR_NAMES:
+            raise InvalidInput(
+                f"There is no detector {detector!r}. Use {', '.join(DETECTOR_NAMES)}."
+            )
+        progress = self._context.stubs.oracle.GetProgress(GetProgressRequest(project_id=project.id))
+        if not progress.progress.boxes:
+            raise NotReady(NO_BOXES)
+        with self._database.write() as connection:
+            job = jobs.submit(connection, project.id, request.request_id, detector)
+        self._worker.woken.set()
+        return pb.StartJobResponse(job=jobs.as_message(job))
+
+    def WatchJob(
+        self, request: pb.WatchJobRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.WatchJobResponse]:
+        sent = None
+        while context.is_active():
+            with self._database.read() as connection:
+                job = jobs.as_message(jobs.get(connection, request.project_id, request.job_id))
+            if job != sent:
+                yield pb.WatchJobResponse(job=(sent := job))
+            if job.state not in jobs.UNFINISHED:
+                return
+            if self._context.stopping.wait(WATCH_SECONDS):
+                raise Unavailable("The training service is stopping; the job will go on later.")
+
+    def ListJobs(
+        self, request: pb.ListJobsRequest, context: grpc.ServicerContext
+    ) -> pb.ListJobsResponse:
+        with self._database.read() as connection:
+            rows = jobs.latest(connection, request.project_id, page_size(request.limit, default=20))
+        return pb.ListJobsResponse(jobs=map(jobs.as_message, rows))
+
+    def CancelJob(
+        self, request: pb.CancelJobRequest, context: grpc.ServicerContext
+    ) -> pb.CancelJobResponse:
+        with self._database.write() as connection:
+            job = jobs.get(connection, request.project_id, request.job_id)
+            jobs.end(connection, job, pb.JOB_STATE_CANCELLED)
+            job = jobs.get(connection, request.project_id, request.job_id)
+        return pb.CancelJobResponse(job=jobs.as_message(job))
+
+    def ListModels(
+        self, request: pb.ListModelsRequest, context: grpc.ServicerContext
+    ) -> pb.ListModelsResponse:
+        with self._database.read() as connection:
+            return pb.ListModelsResponse(models=registry.list_all(connection, request.project_id))
+
+    def GetModel(
+        self, request: pb.GetModelRequest, context: grpc.ServicerContext
+    ) -> pb.GetModelResponse:
+        with self._database.read() as connection:
+            model = registry.get(connection, request.project_id, request.version)
+        return pb.GetModelResponse(model=model)
+
+    def UseModel(
+        self, request: pb.UseModelRequest, context: grpc.ServicerContext
+    ) -> pb.UseModelResponse:
+        with self._database.write() as connection:
+            model = registry.use(connection, request.project_id, request.version)
+        return pb.UseModelResponse(model=model)
+
+    def DownloadModel(
+        self, request: pb.DownloadModelRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.DownloadModelResponse]:
+        project = get_project(self._context.stubs, request.project_id)
+        with self._database.read() as connection:
+            key = registry.get(connection, project.id, request.version).object_key
+        for piece in split_bytes(export_model(load_model(self._context.objects, key), project)):
+            yield pb.DownloadModelResponse(data=piece)
+
+    def Evaluate(
+        self, request_iterator: Iterator[pb.EvaluateRequest], context: grpc.ServicerContext
+    ) -> pb.EvaluateResponse:
+        from yesbox_vision.evaluation.coco import EvaluatedImage, evaluate_coco
+
+        scores = evaluate_coco(
+            EvaluatedImage(
+                (truth := as_detections(image.truth)).boxes,
+                truth.labels,
+                as_detections(image.detections),
+                crowd=np.array([label.crowd for label in image.truth], bool),
+                difficult=np.array([label.difficult for label in image.truth], bool),
+            )
+            for image in request_iterator
+        )
+        classes = [
+            pb.ClassScore(class_id=id_, ap=each.ap, ap50=each.ap50, true_boxes=each.true_boxes)
+            for id_, each in scores.classes.items()
+        ]
+        return pb.EvaluateResponse(
+            ap=scores.ap, ap50=scores.ap50, ap75=scores.ap75, classes=classes
+        )
+
+    def on_training_wanted(self, event: TrainingWanted) -> None:
+        with suppress(NotFound):  # The project may have been deleted since.
+            detector = get_project(self._context.stubs, event.project_id).detector
+            with self._database.write() as connection:
+                jobs.submit(
+                    connection,
+                    event.project_id,
+                    f"ticket {event.ticket}",
+                    detector,
+                    ticket=event.ticket,
+                    thorough=event.thorough,
+                )
+            self._worker.woken.set()
+
+    def on_project_deleted(self, event: ProjectDeleted) -> None:
+        with self._database.write() as connection:
+            for table in (tables.jobs, tables.models):
+                connection.execute(table.delete().where(table.c.project_id == event.project_id))

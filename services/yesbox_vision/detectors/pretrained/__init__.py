@@ -1,0 +1,1 @@
+"""Detectors from transformers, used untrained for the classes that they know."""

@@ -1,0 +1,1 @@
+"""The default detector: frozen features, a dense head and a crop refiner."""

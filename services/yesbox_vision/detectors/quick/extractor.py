@@ -1,0 +1,85 @@
+"""The one feature extractor, for training and for detection."""
+
+import functools
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from yesbox_vision.boxes import Floats, Pixels
+from yesbox_vision.detectors.quick import stages
+from yesbox_vision.detectors.quick.feature_spec import (
+    CROP_BLOCKS,
+    CROP_CELLS,
+    FEATURE_WIDTH,
+    IMAGE_BLOCKS,
+    FeatureSpec,
+)
+from yesbox_vision.graphs import FLOAT, INT8, UINT8, Graph, Shape, Value
+from yesbox_vision.model_cache import converted
+from yesbox_vision.sessions import Session, images_at_once
+
+Features = NDArray[np.int8]
+
+MAP_SHAPE: Shape = ["rows", "columns", FEATURE_WIDTH]
+CROPS_SHAPE: Shape = ["boxes", CROP_CELLS, CROP_CELLS, FEATURE_WIDTH]
+# Keeps the memory of one call small.
+CROPS_AT_ONCE = 32
+_REVISION = 1
+
+
+@functools.cache
+def backbone_network(name: str, precision: str) -> onnx.ModelProto:
+    converter = "yesbox_vision.detectors.quick.convert_backbone"
+    return converted(converter, name, precision, revision=(_REVISION, IMAGE_BLOCKS, CROP_BLOCKS))
+
+
+def image_input(graph: Graph) -> Value:
+    return graph.input("image", UINT8, ["height", "width", 3])
+
+
+def in_batches(session: Session, image: Pixels, boxes: Floats) -> list[NDArray[np.generic]]:
+    """Runs a graph of an image and at least one box, and joins its outputs."""
+    starts = range(0, len(boxes), CROPS_AT_ONCE)
+    results = [session(image, boxes[start : start + CROPS_AT_ONCE]) for start in starts]
+    return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+
+
+class Extractor:
+    """Takes upright RGB images, best decoded at no less than `spec.working_side`."""
+
+    def __init__(self, spec: FeatureSpec) -> None:
+        self.spec = spec
+        self._backbone = backbone_network(spec.backbone, spec.precision)
+
+    def image_features(self, image: Pixels) -> Features:
+        """(rows, columns, D). The cells span the whole image."""
+        return self._image_session(image)[0]
+
+    def crop_features(self, image: Pixels, boxes: Floats) -> tuple[Features, Floats]:
+        """The features around boxes, and the windows that they cover, in fractions of the image."""
+        features, windows = in_batches(self._crop_session, image, boxes)
+        return features.astype(np.int8, copy=False), windows.astype(np.float32, copy=False)
+
+    @functools.cached_property
+    def _image_session(self) -> Session:
+        graph = Graph()
+        planes = stages.working_planes(graph, image_input(graph), self.spec)
+        features = stages.image_features(graph, self._backbone, planes, self.spec)
+        graph.output("features", features, INT8, MAP_SHAPE)
+        return Session(graph.model(), callers=images_at_once())
+
+    @functools.cached_property
+    def _crop_session(self) -> Session:
+        graph = Graph()
+        planes = stages.working_planes(graph, image_input(graph), self.spec)
+        windows = stages.crop_windows(graph, graph.input("boxes", FLOAT, ["boxes", 4]))
+        features = stages.crop_features(graph, self._backbone, planes, windows, mirrored=False)
+        graph.output("features", features, INT8, CROPS_SHAPE)
+        graph.output("windows", windows, FLOAT, ["boxes", 4])
+        return Session(graph.model(), callers=images_at_once())
+
+
+@functools.lru_cache(maxsize=2)
+def extractor_for(spec: FeatureSpec) -> Extractor:
+    return Extractor(spec)

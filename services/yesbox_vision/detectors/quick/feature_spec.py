@@ -1,0 +1,71 @@
+"""How images become features. A model records the spec that it was trained on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from yesbox_vision.boxes import Floats, Integers, box_sides
+
+BACKBONE = "facebook/dinov2-small"
+FEATURE_WIDTH = 768
+# Pixels a side of one patch.
+CELL = 14
+# Telling objects from background needs the late blocks. Edges are as clear in the early ones,
+# which makes a crop half as dear.
+IMAGE_BLOCKS = (8, 12)
+CROP_BLOCKS = (4, 6)
+
+CROP_CELLS = 8
+# A crop's side, as a multiple of its box's.
+CROP_CONTEXT = 1.6
+
+# Attention costs the square of the cells, so larger maps are put together from tiles this wide.
+TILE_CELLS = 32
+RESOLUTIONS = (32, 48, 64, 96, 128, 192, 256)
+# The side, in cells, that the smaller objects of each class should reach.
+MIN_OBJECT_CELLS = 1.3
+SMALL_OBJECT_PERCENTILE = 30
+MAX_ENLARGEMENT = 2
+
+
+@dataclass(frozen=True)
+class FeatureSpec:
+    # Along the image's long side.
+    cells: int = RESOLUTIONS[0]
+    # "int8" or "fp32".
+    precision: str = "int8"
+    backbone: str = BACKBONE
+
+    @property
+    def key(self) -> str:
+        return f"{self.backbone} {self.precision} {self.cells} {TILE_CELLS}"
+
+    @property
+    def working_side(self) -> int:
+        """Larger images are shrunk to this first. It leaves crops of small objects sharp."""
+        return 32 * self.cells
+
+    @property
+    def max_bytes(self) -> int:
+        """Of one image's features."""
+        return self.cells**2 * FEATURE_WIDTH
+
+
+def precision_for(device: str) -> str:
+    return "int8" if device == "cpu" else "fp32"
+
+
+def cells_for(boxes: Floats, labels: Integers, long_sides: Floats) -> int:
+    """The lowest resolution at which every class is large enough to be found.
+
+    `boxes` are in pixels, and `long_sides` holds the long side of each one's image.
+    """
+    shares = np.sqrt(box_sides(boxes).prod(axis=1)) / long_sides
+    smallest = min(
+        float(np.percentile(shares[labels == label], SMALL_OBJECT_PERCENTILE))
+        for label in np.unique(labels)
+    )
+    useful = math.ceil(float(np.median(long_sides)) * MAX_ENLARGEMENT / CELL)
+    possible = [RESOLUTIONS[0], *(cells for cells in RESOLUTIONS if cells <= useful)]
+    return next((c for c in possible if c * smallest >= MIN_OBJECT_CELLS), possible[-1])

@@ -1,0 +1,184 @@
+"""Turns one image's detections into the candidates that are worth a look."""
+
+import functools
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from yesbox_vision import reranker
+from yesbox_vision.boxes import (
+    Detections,
+    Flags,
+    Floats,
+    Pixels,
+    best_iou,
+    box_iou,
+    box_sides,
+    suppress_overlaps,
+)
+from yesbox_vision.detectors.quick.extractor import Extractor, Features
+from yesbox_vision.detectors.quick.runner import Proposals, QuickRunner
+from yesbox_vision.detectors.quick.stages import REFINED_NMS_IOU
+from yesbox_vision.reranker import Evidence
+
+MIN_TRAINED_SCORE = 0.15
+MIN_PRETRAINED_SCORE = 0.3
+MAX_CANDIDATES = 400
+SAME_OBJECT_IOU = 0.5
+SAME_REJECTION_IOU = 0.6
+PRETRAINED_NMS_IOU = 0.7
+# After a no for its likeliest class, a box is offered as another only if that one has this share.
+MIN_SECOND_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Known:
+    """What has been said about an image. As everywhere here, labels are class ids."""
+
+    accepted: Detections
+    rejected: Detections
+    undecided: Detections
+    complete_class_ids: Collection[int]
+
+
+@dataclass(frozen=True)
+class Mined:
+    box: Floats
+    class_id: int
+    score: float
+    pretrained: bool
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class _Found:
+    detections: Detections
+    class_shares: Floats
+    trained_scores: Floats
+    pretrained_scores: Floats
+    steadiness: Floats
+    appearance: Floats
+
+
+def mine(
+    pixels: Callable[[], Pixels],
+    known: Known,
+    pretrained: Detections,
+    trained: tuple[QuickRunner, Features] | None,
+    extractor: Extractor,
+) -> list[Mined]:
+    """Boxes are fractions of the image, which is decoded only if something new is found."""
+    pixels = functools.cache(pixels)
+    parts = []
+    proposals = trained[0].propose(trained[1]) if trained else None
+    pretrained = _new_pretrained(pretrained, known)
+    if len(pretrained):
+        parts.append(_describe_pretrained(pretrained, proposals, pixels(), extractor))
+    if trained and proposals:
+        rough, shares = _new_trained(proposals, trained[0].model.class_ids, known, pretrained)
+        if len(rough):
+            parts.append(_refine(rough, shares, trained[0], pixels()))
+    return _as_candidates(parts, known) if parts else []
+
+
+def _overlaps_own_class(found: Detections, others: Detections, min_iou: float) -> Flags:
+    same_class = found.labels[:, None] == others.labels
+    return np.asarray(((box_iou(found.boxes, others.boxes) > min_iou) & same_class).any(axis=1))
+
+
+def _is_new(found: Detections, known: Known) -> Flags:
+    return ~(
+        _overlaps_own_class(found, known.accepted, SAME_OBJECT_IOU)
+        | (best_iou(found.boxes, known.accepted.boxes) > REFINED_NMS_IOU)
+        | (best_iou(found.boxes, known.undecided.boxes) > SAME_OBJECT_IOU)
+        | _overlaps_own_class(found, known.rejected, SAME_REJECTION_IOU)
+        | np.isin(found.labels, list(known.complete_class_ids))
+        | (box_sides(found.boxes) <= 0).any(axis=1)
+    )
+
+
+def _new_pretrained(found: Detections, known: Known) -> Detections:
+    found = found[(found.scores >= MIN_PRETRAINED_SCORE) & _is_new(found, known)]
+    return found[suppress_overlaps(found.boxes, found.scores, PRETRAINED_NMS_IOU)]
+
+
+def _new_trained(
+    proposals: Proposals, class_ids: tuple[int, ...], known: Known, pretrained: Detections
+) -> tuple[Detections, Floats]:
+    """Also returns each one's class share."""
+    ids = np.array(class_ids)
+    refused = box_iou(proposals.boxes, known.rejected.boxes) > SAME_REJECTION_IOU
+    ruled_out = refused @ (known.rejected.labels[:, None] == ids)
+    ruled_out |= np.isin(ids, list(known.complete_class_ids))
+    shares = np.where(ruled_out, 0, proposals.class_shares)
+    best_shares = shares.max(axis=1)
+    scores = proposals.scores * shares.sum(axis=1)
+    found = Detections.of(proposals.boxes, scores, ids[shares.argmax(axis=1)])
+    wanted = (
+        (scores >= MIN_TRAINED_SCORE)
+        & ((best_shares >= MIN_SECOND_SHARE) | ~ruled_out.any(axis=1))
+        & _is_new(found, known)
+        # The pretrained detector's box is the tighter of the two.
+        & ~_overlaps_own_class(found, pretrained, SAME_OBJECT_IOU)
+    )
+    return found[wanted][:MAX_CANDIDATES], best_shares[wanted][:MAX_CANDIDATES]
+
+
+def _describe_pretrained(
+    found: Detections, proposals: Proposals | None, pixels: Pixels, extractor: Extractor
+) -> _Found:
+    zeros = np.zeros(len(found), np.float32)
+    seconded = zeros
+    if proposals:
+        agrees = box_iou(found.boxes, proposals.boxes) > SAME_OBJECT_IOU
+        seconded = (agrees * proposals.scores).max(axis=1, initial=0)
+    appearance = reranker.appearance_of(extractor.crop_features(pixels, found.boxes)[0])
+    steadiness = np.ones((len(found), 2), np.float32)
+    return _Found(found, zeros, seconded, found.scores, steadiness, appearance)
+
+
+def _refine(rough: Detections, shares: Floats, runner: QuickRunner, pixels: Pixels) -> _Found:
+    refined = runner.refine(pixels, rough.boxes)
+    earlier = (rough.boxes, refined.first_boxes)
+    steadiness = np.stack([box_iou(refined.boxes, boxes).diagonal() for boxes in earlier], axis=1)
+    return _Found(
+        Detections(refined.boxes, rough.scores, rough.labels),
+        shares,
+        rough.scores,
+        np.zeros_like(rough.scores),
+        steadiness,
+        reranker.appearance_of(refined.crop_features),
+    )
+
+
+def _as_candidates(parts: list[_Found], known: Known) -> list[Mined]:
+    found = Detections.join([part.detections for part in parts])
+    shares, trained, pretrained, steadiness, appearance = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in (
+            "class_shares",
+            "trained_scores",
+            "pretrained_scores",
+            "steadiness",
+            "appearance",
+        )
+    )
+    priors = reranker.prior_of(trained, pretrained)
+    # Refining may have moved a box onto another, or onto one that is known.
+    kept = suppress_overlaps(found.boxes, priors + (pretrained > 0), REFINED_NMS_IOU)
+    kept = kept[_is_new(found[kept], known)]
+    was_judged = bool(len(known.accepted) or len(known.rejected))
+    cues = reranker.cues_of(
+        found.boxes[kept], trained[kept], pretrained[kept], steadiness[kept], was_judged
+    )
+    return [
+        Mined(
+            found.boxes[i],
+            int(found.labels[i]),
+            float(found.scores[i]),
+            bool(pretrained[i]),
+            Evidence(float(priors[i]), int(found.labels[i]), float(shares[i]), row, appearance[i]),
+        )
+        for i, row in zip(kept, cues, strict=True)
+    ]
