@@ -73,9 +73,9 @@ class Client:
         request = catalog_pb2.DeleteProjectRequest(project_id=self.get_project(name).id)
         self._stubs.catalog.DeleteProject(request)
 
-    def pretrained_labels(self, pretrained_model: str | None = None) -> list[str]:
+    def pretrained_labels(self, pretrained_model: str) -> list[str]:
         """The classes that a pretrained detector knows, and that so need no drawn examples."""
-        request = proposals_pb2.ListPretrainedLabelsRequest(pretrained_model=pretrained_model or "")
+        request = proposals_pb2.ListPretrainedLabelsRequest(pretrained_model=pretrained_model)
         return list(self._stubs.proposals.ListPretrainedLabels(request).labels)
 
     def device(self) -> str:

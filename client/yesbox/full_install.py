@@ -22,11 +22,13 @@ def require(purpose: str) -> None:
         )
 
 
-def write_street_dataset(folder: Path, count: int, seed: int) -> None:
+def write_street_dataset(folder: Path, count: int, seed: int) -> Sequence[str]:
+    """Returns the names of its classes."""
     require("The rendered street")
     from yesbox_vision import virtual_world
 
     virtual_world.write_street_dataset(folder, count, seed)
+    return virtual_world.CLASS_NAMES
 
 
 def serve_review(
@@ -60,9 +62,8 @@ class ModelFile:
 
         try:
             self._detector = ExportedDetector(path)
-        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
-            cause = " ".join(str(error).split())
-            raise InvalidInput(f"{path} is not a model that yesbox exported: {cause}") from error
+        except ValueError as error:
+            raise InvalidInput(f"Cannot use {path}: {error}. See `yesbox export`.") from error
         self.class_names = tuple(self._detector.class_names)
 
     def detect(self, files: Iterable[SourceFile]) -> Iterator[ImageDetections]:

@@ -36,7 +36,7 @@ def train(
         f"{counted(model.training_images, 'image')}, in {job.seconds:.0f} s on {model.device}: "
         f"{describe_quality(model)}."
     )
-    output.say(f"{'In use' if model.in_use else 'Not in use'}. {model.note}".rstrip())
+    output.say(f"It is {'' if model.in_use else 'not '}in use. {model.note}".rstrip())
 
 
 @takes_target

@@ -75,12 +75,12 @@ def demo(
     street = out / f"street-{images}-seed-{seed}"
     try:
         with output.progress_bar(f"Rendering {output.counted(images, 'street scene')}"):
-            full_install.write_street_dataset(street, images, seed)
+            classes = full_install.write_street_dataset(street, images, seed)
     except OSError as error:
         raise InvalidInput(f"{street} cannot be written: {error.strerror}.") from error
     _simulate(Target(), street, out, settings, {}, as_json)
     if not as_json:
-        again = f"yesbox label {street / 'images'} --classes person,car"
+        again = f"yesbox label {street / 'images'} --classes {','.join(classes)} --start examples"
         output.say(f"To be the oracle yourself: {again}")
 
 

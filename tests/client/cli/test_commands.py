@@ -115,7 +115,7 @@ def test_an_option_wins_over_the_other_ones_variable(invoke, server, project):
         ("train", "no workspace"),
         ("detect empty --out x.json", "no images in empty"),
         ("detect pets --out x.json --model none.onnx", "no file none.onnx"),
-        ("detect pets --out x.json --model pets/a.png", "not a model that yesbox exported"),
+        ("detect pets --out x.json --model pets/a.png", "not an ONNX model"),
         ("detect pets --out empty", "is a folder"),
         ("evaluate empty", "no COCO"),
         ("simulate empty --out run", "no COCO"),
