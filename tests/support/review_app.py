@@ -71,6 +71,9 @@ class Learning(training_pb2_grpc.TrainingServiceServicer):
 
     def ListJobs(self, request, context):
         job = training_pb2.Job(state=training_pb2.JOB_STATE_SUCCEEDED, model_version=1, seconds=4)
+        if request.project_id in self.stalled:
+            running = training_pb2.Job(state=training_pb2.JOB_STATE_RUNNING, stage="dense head")
+            return training_pb2.ListJobsResponse(jobs=[running])
         return training_pb2.ListJobsResponse(jobs=[job for _ in self._models(request)])
 
 

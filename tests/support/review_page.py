@@ -1,6 +1,7 @@
 """What a reviewer does in the browser."""
 
 from playwright.sync_api import expect
+from tests.support.services import wait_until
 
 # The page takes an answer that comes sooner than this for a double press.
 SHORTEST_LOOK_MS = 270
@@ -21,6 +22,12 @@ class ReviewPage:
     def wait_until_ready(self):
         expect(self.page.locator("main:not([inert]) .task-footer .primary")).to_be_enabled()
 
+    def wait_for_pictures(self, count):
+        """Counts those fetched ahead too."""
+        script = "performance.getEntries().filter(({name}) => name.includes('/picture')).length"
+        wait_until(lambda: self.page.evaluate(script) >= count)
+        self.wait_until_ready()
+
     def answer(self, key="Enter"):
         """Returns once the page has left the task."""
         self.wait_until_ready()
@@ -30,10 +37,10 @@ class ReviewPage:
         expect(self.page.locator(f'[data-task="{answered}"]')).to_have_count(0)
 
     def wait_until_saved(self):
-        expect(self.page.locator(".save-state")).to_have_text("All saved", timeout=10_000)
+        expect(self.page.locator(".save-state")).to_have_text("All saved")
 
     def expect_heading(self, text):
-        expect(self.page.get_by_role("heading", level=1)).to_contain_text(text, timeout=10_000)
+        expect(self.page.get_by_role("heading", level=1)).to_contain_text(text)
 
     def expect_marks(self, words):
         """Read from the captions, which is what someone who sees no colours has to go by."""

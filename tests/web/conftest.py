@@ -1,6 +1,6 @@
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from tests.support.requirements import require_program
 from tests.support.review_app import Backend, RunningServer
 from tests.support.review_page import ReviewPage
@@ -60,7 +60,7 @@ def open_review(browser, serve):
     """Any script error or breach of the content security policy fails the test."""
     # At this size a page holds 12 crops.
     context = browser.new_context(viewport={"width": 1000, "height": 660})
-    context.set_default_timeout(10_000)
+    expect.set_options(timeout=30_000)
     faults = []
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))

@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 from tests.support.review_app import accepted, accepted_ranks, crop_box, rank_of, rejected_ranks
 
+from yesbox import Box, DrawnBox, ImageEdit
+
 
 def test_the_mouse_marks_crops_and_enter_records_what_is_shown(backend, open_review):
     project = backend.project(crops=8)
@@ -58,9 +60,13 @@ def test_the_keyboard_alone_gives_every_answer(backend, open_review):
     assert (accepted_ranks(project), rejected_ranks(project)) == ([0, 2, 3, 4], [5, 6, 7])
 
 
-def test_a_loose_box_is_corrected_before_the_next_page(backend, open_review):
+def test_a_loose_box_is_corrected_next_with_accepted_boxes_in_sight(backend, open_review):
     project = backend.project(("cone",), crops=20)
+    image_id = next(image.id for image in project.images() if image.names == ("street_0.jpg",))
+    project.edit_image(image_id, ImageEdit([DrawnBox("cone", Box(20, 20, 40, 40))]))
     review = open_review(project)
+    expect(review.tiles.first.locator(".accepted")).to_be_visible()
+    expect(review.page.locator(".accepted")).to_have_count(1)
     expect(review.page.locator(".invitation")).to_contain_text(re.compile("loose boxes.*0 marked"))
     review.press("l")
     expect(review.page.locator(".invitation")).to_contain_text("1 marked")
@@ -68,7 +74,12 @@ def test_a_loose_box_is_corrected_before_the_next_page(backend, open_review):
 
     review.expect_heading("Tighten the box around this cone")
     review.wait_until_ready()
+    expect(review.page.locator(".accepted")).to_be_visible()
     x1, y1, x2, y2 = crop_box(0)
+    # Without Shift, a drag from the corner would move that corner.
+    review.page.keyboard.down("Shift")
+    review.drag((x1, y1), (x2, y2))
+    review.page.keyboard.up("Shift")
     review.drag((x2, y2), (x2 - 10, y2 - 20))
     review.answer()
     expect(review.tiles).to_have_count(8)
@@ -104,15 +115,15 @@ def test_undo_reaches_back_over_recorded_pages(backend, open_review):
 def test_a_double_press_does_not_record_the_page_behind(backend, open_review):
     project = backend.project(crops=24)
     review = open_review(project)
-    review.page.wait_for_load_state("networkidle")
-    # In one go, so that a slow machine cannot put time between the presses.
+    review.wait_for_pictures(24)
+    # The second press comes at once, but is handled late, as on a busy machine.
     review.page.evaluate("""async () => {
-        const press = () => document.body.dispatchEvent(
-            new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
-        press();
-        await Promise.all([...document.querySelectorAll(".tile img")].map((img) => img.decode()));
-        await new Promise((resolve) => setTimeout(resolve));
-        press();
+        const press = () => new KeyboardEvent("keydown", { key: "Enter", bubbles: true });
+        await new Promise((resolve) => setTimeout(resolve, 300));
+        for (const event of [press(), press()]) {
+            document.body.dispatchEvent(event);
+            await new Promise((resolve) => setTimeout(resolve, 300));
+        }
     }""")
     review.wait_until_saved()
     assert accepted_ranks(project) == list(range(12))

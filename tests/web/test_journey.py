@@ -50,7 +50,8 @@ def test_waiting_says_why_and_a_failure_can_be_retried(backend, open_review):
     backend.learning.stalled.add(project.id)
     review = open_review(project)
     review.answer()
-    expect(review.page.locator(".activity")).to_contain_text("Training", timeout=10_000)
+    expect(review.page.locator(".activity")).to_contain_text("Training")
+    expect(review.page.get_by_text("dense head")).to_be_visible()
 
     backend.services.publish(events.WorkFailed(project_id=project.id, problem="The disk is full."))
     expect(review.page.get_by_text("The disk is full.")).to_be_visible()

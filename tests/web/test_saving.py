@@ -18,7 +18,7 @@ def test_the_next_page_is_there_without_a_connection_and_answers_follow(backend,
     project = backend.project(crops=24)
     review = open_review(project)
     page = review.page
-    page.wait_for_load_state("networkidle")
+    review.wait_for_pictures(24)
     page.context.set_offline(True)
     review.answer()
     review.expect_marks("Yes " * 10 + "No No")

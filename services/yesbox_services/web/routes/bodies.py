@@ -68,5 +68,9 @@ class Corrected(Answer):
         return self.drawn.to_sdk() if self.drawn else Verdict(self.verdict)
 
 
+class ImageIds(Body):
+    image_ids: list[str] = Field(max_length=200)
+
+
 class NewClasses(Body):
     names: list[str] = Field(min_length=1)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from yesbox import Box, DrawnBox, Image, ImageEdit, ImageState, Label, Project
-from yesbox_services.web.routes.bodies import Edit
+from yesbox_services.web.routes.bodies import Edit, ImageIds
 from yesbox_services.web.routes.context import Reviewer, ServedProject
 
 router = APIRouter(prefix="/images")
@@ -24,6 +24,11 @@ def list_images(
     limit: Annotated[int, Query(ge=1, le=200)] = 24,
 ) -> dict[str, Any]:
     return {"images": _with_labels(project, list(islice(project.images(), offset, offset + limit)))}
+
+
+@router.post("/labels")
+def list_labels(project: ServedProject, wanted: ImageIds) -> dict[str, Any]:
+    return {said.image_id: asdict(said)["labels"] for said in project.labels(wanted.image_ids)}
 
 
 @router.get("/{image_id}")

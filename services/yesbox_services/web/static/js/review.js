@@ -2,6 +2,7 @@
 
 import { sleep } from "./api.js";
 import { correctionView, drawingView, prefetchImage } from "./editor/views.js";
+import { MIN_PAGE_SIZE } from "./grid/layout.js";
 import { prefetchCrops } from "./grid/tile.js";
 import { gridView } from "./grid/view.js";
 import { notify } from "./notices.js";
@@ -73,20 +74,18 @@ export class Review {
     const { storage, queue } = this.#app;
     const draft = storage.draft(task.id);
     const stopwatch = new Stopwatch(draft.seconds);
-    const shownAt = performance.now();
     const view = VIEWS[task.kind](this.#app, task, {
       saved: draft.work,
       save: (work) => storage.updateDraft(task.id, { work, seconds: stopwatch.read() }),
       submit: (answer, summary) => {
-        if (performance.now() - shownAt < SHORTEST_LOOK_MS || this.#isUndoing) return;
+        if (stopwatch.millisecondsToLastInput < SHORTEST_LOOK_MS || this.#isUndoing) return;
         queue.answer(task, { ...answer, seconds_spent: stopwatch.read() }, summary);
         this.advance();
       },
     });
     view.element.dataset.task = task.id;
     this.#app.show(view).addEventListener("abort", () => stopwatch.stop());
-    // Whether another image must be drawn on depends on this one, and drawing is the dear part.
-    if (task.kind !== "drawing") this.#prefetch();
+    if (isWorthFetchingPast(task)) this.#prefetch();
   }
 
   async #prefetch() {
@@ -100,6 +99,14 @@ export class Review {
       if (turn === this.#turn) this.#prefetch();
     }
   }
+}
+
+/**
+ * Whether another image must be drawn on depends on this one. And a short page means a thin queue,
+ * which makes a fuller page if it is left to fill.
+ */
+function isWorthFetchingPast(task) {
+  return task.kind === "page" ? task.crops.length >= MIN_PAGE_SIZE : task.kind !== "drawing";
 }
 
 function knowsClassesOf(task, project) {

@@ -1,10 +1,12 @@
 // Measures the time really spent on a task: a hidden tab or a coffee break does not count.
 
 const LONGEST_PAUSE_SECONDS = 30;
-const SIGNS_OF_LIFE = ["pointermove", "pointerdown", "keydown", "wheel", "visibilitychange"];
+const SIGNS_OF_LIFE = ["pointermove", "click", "keydown", "wheel", "visibilitychange"];
 
 export class Stopwatch {
   #seconds;
+  #startedAt = performance.now();
+  #lastInputAt = this.#startedAt;
   #lastSeen = performance.now();
   #wasHidden = document.hidden;
   #listening = new AbortController();
@@ -12,7 +14,16 @@ export class Stopwatch {
   constructor(secondsSoFar = 0) {
     this.#seconds = secondsSoFar;
     const options = { signal: this.#listening.signal, passive: true, capture: true };
-    for (const type of SIGNS_OF_LIFE) document.addEventListener(type, () => this.read(), options);
+    const notice = ({ timeStamp }) => {
+      this.#lastInputAt = timeStamp;
+      this.read();
+    };
+    for (const type of SIGNS_OF_LIFE) document.addEventListener(type, notice, options);
+  }
+
+  /** By when the key went down, since a busy machine may handle it much later. */
+  get millisecondsToLastInput() {
+    return this.#lastInputAt - this.#startedAt;
   }
 
   read() {

@@ -13,6 +13,7 @@ const HANDLES = ["nw", "n", "ne", "e", "se", "s", "sw", "w"];
 const ALT_ARROWS = Object.keys(ARROWS).map((arrow) => `Alt+${arrow}`);
 const GESTURES = [
   { shown: ["Drag"], does: "Draw a box" },
+  { shown: ["Shift", "Drag"], does: "Draw, even from the selected box" },
   { shown: ["Click"], does: "Select a box, then drag it or its edges" },
   { shown: ["Wheel"], does: "Zoom" },
   { shown: ["Right drag"], does: "Pan" },
@@ -30,6 +31,8 @@ export class Editor {
   #viewport;
   #boxes;
   #pointer;
+  #accepted = [];
+  #hint = h("p.hint");
   #layer = h("div.box-layer");
   #classList = h("div.class-list", { role: "radiogroup", "aria-label": "Class" });
   #actions = h("div.actions");
@@ -54,7 +57,7 @@ export class Editor {
     this.element = h(
       "div.task",
       {},
-      h("header.task-heading", {}, h("h1", {}, setup.title), h("p.hint", {}, setup.hint)),
+      h("header.task-heading", {}, h("h1", {}, setup.title), fill(this.#hint, setup.hint)),
       h(
         "div.task-body.editor",
         {},
@@ -71,6 +74,13 @@ export class Editor {
     }
     this.#pointer.mount(signal);
     this.#viewport.mount(signal);
+  }
+
+  /** Outlines boxes that cannot be edited here. */
+  showAccepted(boxes, hint) {
+    this.#accepted = boxes;
+    fill(this.#hint, hint);
+    this.#render();
   }
 
   get keys() {
@@ -171,7 +181,12 @@ export class Editor {
       element.classList.toggle("selected", index === selected);
       return onScreen(this.#coloured(element, name), box);
     };
-    fill(this.#layer, original && onScreen(h("div.original"), original), items.map(outline));
+    fill(
+      this.#layer,
+      this.#accepted.map((box) => onScreen(h("div.accepted"), box)),
+      original && onScreen(h("div.original"), original),
+      items.map(outline),
+    );
     this.#zoomLevel.textContent = `${Math.round(this.#viewport.scale * 100)}%`;
     this.#deleteButton.disabled = selected === null;
 

@@ -47,10 +47,10 @@ export class Pointer {
   }
 
   /** "pan", "draw", "move", or the edges to resize. */
-  #gripAt(at) {
+  #gripAt(at, { shiftKey }) {
     if (this.#isSpaceHeld) return "pan";
     const box = this.#boxes.selectedItem?.box;
-    if (!box) return "draw";
+    if (!box || shiftKey) return "draw";
     const point = this.#viewport.toImage(at);
     const edges = edgesNear(box, point, GRAB_PIXELS / this.#viewport.scale);
     // A loose box surrounds its object, so redrawing it starts inside.
@@ -63,7 +63,7 @@ export class Pointer {
     document.activeElement.blur();
     this.#viewport.element.setPointerCapture(event.pointerId);
     const at = this.#viewport.locate(event);
-    const grip = event.button === 0 ? this.#gripAt(at) : "pan";
+    const grip = event.button === 0 ? this.#gripAt(at, event) : "pan";
     const gesture =
       grip === "pan" ? this.#pan(at) : grip === "draw" ? this.#draw(at) : this.#adjust(at, grip);
     this.#gesture = { start: at, isDrag: false, canSelect: grip !== "pan", ...gesture };
@@ -76,7 +76,7 @@ export class Pointer {
     stage.style.setProperty("--pointer-y", `${at[1]}px`);
     const gesture = this.#gesture;
     if (!gesture) {
-      stage.dataset.grip = this.#gripAt(at);
+      stage.dataset.grip = this.#gripAt(at, event);
       return;
     }
     gesture.isDrag ||= Math.hypot(...difference(at, gesture.start)) >= CLICK_PIXELS;

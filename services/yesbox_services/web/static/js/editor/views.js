@@ -1,5 +1,6 @@
 // The editor's three uses: a drawing task, a correction task, and any image on request.
 
+import { acceptedNear } from "../accepted.js";
 import { get, sleep } from "../api.js";
 import { count, h } from "../dom.js";
 import { changesBetween } from "./boxes.js";
@@ -49,18 +50,18 @@ export function drawingView(app, task, { saved, save, submit }) {
 }
 
 export function correctionView(app, { crop }, { saved, save, submit }) {
-  return new Editor(app, {
+  const editor = new Editor(app, {
     isTask: true,
     image: crop.image,
     items: saved ?? [{ class_name: crop.class_name, box: crop.box }],
     save,
     original: crop.box,
     title: ["Tighten the box around this ", h("mark", {}, crop.class_name)],
-    hint: "Drag its edges, or draw it afresh.",
+    hint: "Drag its edges, or hold Shift and draw it afresh.",
     actions: ([{ class_name, box }]) => [
       { ...SKIP, run: () => submit({ verdict: "skip" }, "a skipped correction") },
       {
-        label: "No object after all",
+        label: "No, drop the box",
         keys: ["n"],
         key: "N",
         run: () => submit({ verdict: "no" }, "a rejected box"),
@@ -72,6 +73,11 @@ export function correctionView(app, { crop }, { saved, save, submit }) {
       },
     ],
   });
+  acceptedNear([crop], app.outbox).then(([boxes]) => {
+    const hint = "The dashed box is accepted already. If it is on this object, answer no.";
+    if (boxes.length > 0) editor.showAccepted(boxes, hint);
+  });
+  return editor;
 }
 
 export async function imageView(app, imageId) {

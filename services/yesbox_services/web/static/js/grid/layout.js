@@ -7,6 +7,8 @@ const GAP = 8;
 const BORDER = 3;
 const CAPTION_HEIGHT = 22;
 
+export const MIN_PAGE_SIZE = 12;
+const MAX_PAGE_SIZE = 60;
 const MIN_TILE_WIDTH = 84;
 const MAX_PICTURE_SIDE = 340;
 const COMFORTABLE_TILE_AREA = 165 * 185;
@@ -18,7 +20,7 @@ const MIN_CONTEXT_PIXELS = 8;
 /** As many crops as this window shows at a size that can be judged at a glance. */
 export function pageSizeForWindow() {
   const fitting = (innerWidth * (innerHeight - BARS_HEIGHT)) / COMFORTABLE_TILE_AREA;
-  return clamp(Math.floor(fitting / 6) * 6, 12, 60);
+  return clamp(Math.floor(fitting / 6) * 6, MIN_PAGE_SIZE, MAX_PAGE_SIZE);
 }
 
 /** Width over height. It follows the page's boxes, so that people get tall tiles and cars wide. */

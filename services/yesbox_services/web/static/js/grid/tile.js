@@ -22,6 +22,7 @@ export class Tile {
   #caption = h("span.caption-text");
   #mark;
   #position;
+  #region;
 
   /** `actions` has `yesUpTo(index)`, `openMenu(index)` and `pictureChanged()`. */
   constructor(crop, index, aspect, actions) {
@@ -33,7 +34,8 @@ export class Tile {
     loadPicture(picture, cropUrl(crop, aspect));
     // A prefetched picture is there at once, and waiting for its event would blank a frame.
     if (picture.naturalWidth > 0) this.pictureState = "shown";
-    const box = asPercentOf(regionAround(crop.box, aspect), crop.box);
+    this.#region = regionAround(crop.box, aspect);
+    const box = asPercentOf(this.#region, crop.box);
     const tool = (symbol, title, action) =>
       h(
         "button.tool",
@@ -54,6 +56,11 @@ export class Tile {
       ),
     );
     this.element.dataset.picture = this.pictureState;
+  }
+
+  showAccepted(boxes) {
+    const outline = (box) => place(h("div.accepted"), asPercentOf(this.#region, box), "%");
+    this.element.querySelector(".picture").append(...boxes.map(outline));
   }
 
   show(mark, hasCursor) {

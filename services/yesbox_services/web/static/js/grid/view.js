@@ -1,5 +1,6 @@
 // A page of crops of one class. Every tile shows what Enter will record for it.
 
+import { acceptedNear } from "../accepted.js";
 import { button, count, fill, h, icon, kbd } from "../dom.js";
 import { ARROWS, DIGITS, SHIFTED_ARROWS } from "../keys.js";
 import { attempt } from "../notices.js";
@@ -42,6 +43,7 @@ class GridView {
   #grid = h("div.grid", { role: "listbox", tabindex: 0, "aria-multiselectable": "true" });
   #well = h("div.grid-well", {}, this.#grid);
   #tally = h("p.tally", { role: "status" });
+  #hint = h("p.hint", {}, "The marks are the model’s guess. Click those that are wrong.");
   #invitation = h("p.invitation");
   #submitButton = button("Record", () => this.#record(), { look: "primary", key: "Enter" });
   #wholeImage = new WholeImage({ onToggle: () => this.#render(), onEdit: () => this.#edit() });
@@ -86,6 +88,13 @@ class GridView {
     this.#fit();
     this.#render();
     this.#grid.focus({ preventScroll: true });
+    this.#showAccepted();
+  }
+
+  async #showAccepted() {
+    const boxes = await acceptedNear(this.#page.crops, this.#app.outbox);
+    this.#tiles.forEach((tile, index) => tile.showAccepted(boxes[index]));
+    if (boxes.flat().length > 0) fill(this.#hint, "Dashed boxes are accepted: say no to a repeat.");
   }
 
   #heading() {
@@ -99,7 +108,7 @@ class GridView {
       "header.task-heading",
       {},
       h("h1", {}, "Is each box tight around one ", h("mark", {}, this.#page.class_name), "?"),
-      h("p.hint", {}, "The marks are the model’s guess. Click those that are wrong."),
+      this.#hint,
       this.#page.corrections_invited > 0 && this.#invitation,
       queue.includesUnlikely && button("Stop showing unlikely crops", stopUnlikely),
     );

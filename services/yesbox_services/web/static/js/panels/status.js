@@ -1,6 +1,6 @@
 // What is on screen when there is no task: why, and what to do next.
 
-import { post } from "../api.js";
+import { get, post, sleep } from "../api.js";
 import { button, count, fill, h, icon } from "../dom.js";
 import { attempt } from "../notices.js";
 import { addClassesForm, downloads, figure } from "./parts.js";
@@ -76,11 +76,25 @@ function waitingView(progress) {
     searched.textContent = `${mined} of ${count(images, "image")} searched`;
   }
   update(progress);
+  const training = h("div.training-progress");
   const note = h("p.hint", {}, "Nothing to do for now. The next task will appear here by itself.");
+  const details = [activity, training, bar, searched, note];
   return {
-    element: panel(spinner(), "Getting the next task ready", activity, bar, searched, note),
+    element: panel(spinner(), "Getting the next task ready", details),
     update,
+    mount: (signal) => followTraining(training, signal),
   };
+}
+
+async function followTraining(element, signal) {
+  while (!signal.aborted) {
+    // The view's own polling reports a lost connection.
+    const { jobs } = await get("training").catch(() => ({ jobs: [] }));
+    const job = jobs.find(({ state }) => state === "running");
+    const bar = job && h("progress", { value: job.fraction_done, "aria-label": "Training" });
+    fill(element, bar, job && h("p.hint", {}, job.stage));
+    await sleep(1500);
+  }
 }
 
 function blockedView({ review }, { problem }) {
