@@ -22,7 +22,9 @@ from yesbox_vision.detectors.quick.runner import Proposals, QuickRunner
 from yesbox_vision.detectors.quick.stages import REFINED_NMS_IOU
 from yesbox_vision.reranker import Evidence
 
-MIN_TRAINED_SCORE = 0.15
+# Refining is the dearest step, and until the last model a doubtful box would not be shown.
+MIN_TRAINED_SCORE = 0.3
+MIN_THOROUGH_SCORE = 0.18
 MIN_PRETRAINED_SCORE = 0.3
 MAX_CANDIDATES = 400
 SAME_OBJECT_IOU = 0.5
@@ -67,6 +69,8 @@ def mine(
     pretrained: Detections,
     trained: tuple[QuickRunner, Features] | None,
     extractor: Extractor,
+    *,
+    thorough: bool = False,
 ) -> list[Mined]:
     """Boxes are fractions of the image, which is decoded only if something new is found."""
     pixels = functools.cache(pixels)
@@ -77,8 +81,9 @@ def mine(
         parts.append(_describe_pretrained(pretrained, proposals, pixels(), extractor))
     if trained and proposals:
         rough, shares = _new_trained(proposals, trained[0].model.class_ids, known, pretrained)
-        if len(rough):
-            parts.append(_refine(rough, shares, trained[0], pixels()))
+        wanted = rough.scores >= (MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE)
+        if len(kept := np.flatnonzero(wanted)[:MAX_CANDIDATES]):
+            parts.append(_refine(rough[kept], shares[kept], trained[0], pixels()))
     return _as_candidates(parts, known) if parts else []
 
 
@@ -116,13 +121,12 @@ def _new_trained(
     scores = proposals.scores * shares.sum(axis=1)
     found = Detections.of(proposals.boxes, scores, ids[shares.argmax(axis=1)])
     wanted = (
-        (scores >= MIN_TRAINED_SCORE)
-        & ((best_shares >= MIN_SECOND_SHARE) | ~ruled_out.any(axis=1))
+        ((best_shares >= MIN_SECOND_SHARE) | ~ruled_out.any(axis=1))
         & _is_new(found, known)
         # The pretrained detector's box is the tighter of the two.
         & ~_overlaps_own_class(found, pretrained, SAME_OBJECT_IOU)
     )
-    return found[wanted][:MAX_CANDIDATES], best_shares[wanted][:MAX_CANDIDATES]
+    return found[wanted], best_shares[wanted]
 
 
 def _describe_pretrained(

@@ -27,7 +27,7 @@ def cache_folder() -> Path:
 
 def model_file(model: str, file_name: str) -> Path:
     """One file of a model that is named by its folder or its name on the Hugging Face Hub."""
-    if Path(model).is_dir():
+    if model and Path(model).is_dir():
         if not (Path(model) / file_name).is_file():
             raise ModelUnavailable(f"The model folder {model} has no {file_name}.")
         return Path(model) / file_name

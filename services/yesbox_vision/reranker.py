@@ -61,8 +61,8 @@ class Batch:
 
 
 def appearance_of(crop_features: NDArray[np.int8]) -> Floats:
-    """(N, APPEARANCE_WIDTH), of unit length: the top, middle and foot of the object in each crop."""
-    inside = crop_features[:, 1:-1, 2:-2].astype(np.float32).mean(axis=2)
+    """(N, APPEARANCE_WIDTH), of unit length, from the top, middle and foot of each crop."""
+    inside = crop_features[:, 1:-1, 3:-3].astype(np.float32).mean(axis=2)
     bands = inside.reshape(len(inside), 3, -1, inside.shape[-1]).mean(axis=2)
     flat = bands.reshape(len(bands), -1)
     # A fixed random projection keeps distances, at a sixth of the size.
@@ -111,7 +111,7 @@ def prior_of(trained_scores: Floats, pretrained_scores: Floats) -> Floats:
     A trained score estimates an IoU, so one of 0.5 is already a fair bet. Pretrained detectors
     are sure of themselves, also about objects that a project does not care for.
     """
-    trained = expit(8 * (trained_scores - 0.36))
+    trained = expit(8 * (trained_scores - 0.42))
     pretrained = expit(0.7 * logit(pretrained_scores.clip(1e-3, 0.999)) - 1.5)
     return np.where(pretrained_scores > 0, pretrained, trained).astype(np.float32)
 

@@ -124,6 +124,7 @@ class CandidatesWanted(_message.Message):
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     TICKET_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
+    THOROUGH_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     model_version: _builtins.int
     """0 for the pretrained detector alone."""
@@ -131,6 +132,8 @@ class CandidatesWanted(_message.Message):
     """Names the request, so that a late or repeated reply is recognised."""
     generation: _builtins.int
     """Which of the project's successive sets of detectors and classes this is for."""
+    thorough: _builtins.bool
+    """Include doubtful boxes, because no better model is likely to follow."""
     @_builtins.property
     def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -141,10 +144,11 @@ class CandidatesWanted(_message.Message):
         model_version: _builtins.int = ...,
         ticket: _builtins.int = ...,
         generation: _builtins.int = ...,
+        thorough: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "thorough", b"thorough", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

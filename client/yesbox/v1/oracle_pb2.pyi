@@ -861,7 +861,7 @@ class ListCandidatesRequest(_message.Message):
     judged: _builtins.bool
     """The latest judged candidates, newest first, in place of the open ones, likeliest first."""
     limit: _builtins.int
-    """At most 1,500."""
+    """At most 1,000."""
     def __init__(
         self,
         *,

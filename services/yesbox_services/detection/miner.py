@@ -93,6 +93,7 @@ class Miner:
             self._pretrained(project, image),
             (runner, pictures.features(image, spec)) if runner else None,
             extractor_for(spec),
+            thorough=wanted.thorough,
         )
         return [
             resources.Candidate(

@@ -25,6 +25,7 @@ from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import candidates, log, tasks
 from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing_facts
 
+SAME_OBJECT_IOU = 0.65
 _STATE_AFTER = {VERDICT_LOOSE: queue.State.LOOSE, VERDICT_SKIP: queue.State.SKIPPED}
 _PAGE_VERDICTS = (VERDICT_YES, VERDICT_NO, VERDICT_RELABEL, VERDICT_LOOSE, VERDICT_SKIP)
 
@@ -73,7 +74,8 @@ def undo(scope: Scope, task_id: str) -> Task:
         for entry in entries:
             if entry.kind == Kind.WITHDRAWAL:
                 (earlier,) = scope.rows(scope.select(log).where(log.c.position == entry.withdraws))
-                writer.restore(earlier)
+                if earlier not in entries:
+                    writer.restore(earlier)
             elif entry.withdrawn_at is None:
                 writer.withdraw(entry)
     if task.HasField("drawing"):
@@ -147,6 +149,9 @@ def _answer_correction(scope: Scope, writer: Writer, task: Task, given: Correcti
         class_id = scope.check_class(given.class_id or candidate.class_id)
         box = checked_box(given.box, task.image_sizes[candidate.image_id])
         known = standing_facts(scope, [candidate.image_id])[candidate.image_id]
+        if not late and (rougher := _verified_box_on_same_object(known, box, class_id)):
+            writer.withdraw(rougher)
+            known.remove(rougher)
         kind = Kind.NOTED if late or holds_box(known, box, class_id) else Kind.ACCEPTED
         _record(writer, kind, candidate, VERDICT_YES, class_id, box, resources.ORIGIN_CORRECTED)
     elif given.verdict == VERDICT_NO:
@@ -158,6 +163,15 @@ def _answer_correction(scope: Scope, writer: Writer, task: Task, given: Correcti
         raise InvalidInput("A correction is answered with a box, a no or a skip.")
     # A box that nobody wants to correct is not put on a page again either.
     scope.update(candidates, this_one, state=state, skips=images.MAX_SKIPS)
+
+
+def _verified_box_on_same_object(facts: list[Row[Any]], box: Box, class_id: int) -> Row[Any] | None:
+    """A loose box may turn out, once corrected, to be on an object that has a box already."""
+    verified = (
+        f for f in facts if f.origin == resources.ORIGIN_VERIFIED and f.class_id == class_id
+    )
+    closest = max(verified, key=lambda fact: box.iou(box_of(fact)), default=None)
+    return closest if closest and box.iou(box_of(closest)) >= SAME_OBJECT_IOU else None
 
 
 def _record(

@@ -58,7 +58,8 @@ def lease(scope: Scope, request: LeaseTaskRequest) -> Task | None:
     task = _choose(scope, plan(scope, act=True), request)
     if task is not None:
         hand_out(scope, task, request.reviewer, request.request_id)
-        plan(scope, act=True)
+        # While a person looks at this task, the next is prepared.
+        plan(scope, act=not request.wait_for_learning)
     return task
 
 
@@ -135,7 +136,7 @@ def _choose(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Task | No
     likely, bar = current.likely, current.bar
     if not likely and request.include_unlikely and current.step != Step.MINING:
         likely, bar = {row.class_id: 1 for row in queue.best_open(scope, 1)}, 0
-    if not likely or (current.mining and bar and sum(likely.values()) < MIN_PAGE_CROPS):
+    if not likely or (current.mining and bar and max(likely.values()) < MIN_PAGE_CROPS):
         return None
     class_id = max(sorted(likely), key=likely.__getitem__)
     rows = queue.best_open(

@@ -5,7 +5,6 @@ It runs after every answer and event and keeps nothing between runs, so a restar
 
 import hashlib
 import math
-import time
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -38,6 +37,7 @@ class Step(Enum):
     IMAGES = "Taking in images."
     TRAINING = "Training the detector on the answers so far."
     MINING = "Looking for objects."
+    PAUSED = "Nothing is running. `yesbox label` goes on with the loop."
     FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
 
 
@@ -81,7 +81,7 @@ def image_to_draw_on(scope: Scope) -> Row[Any] | None:
 
 def plan(scope: Scope, *, act: bool) -> Plan:
     """Says what is needed next. With `act`, also starts it, if anybody wants tasks."""
-    return _Planner(scope, act and time.time() < scope.state.wanted_until).run()
+    return _Planner(scope, act and scope.state.is_wanted).run()
 
 
 def _is_incomplete(scope: Scope) -> ColumnElement[bool]:
@@ -97,7 +97,12 @@ class _Planner:
         self._look_at_queue()
 
     def run(self) -> Plan:
+        state = self._state
+        state.ranking_due = state.ranking_due and self._scope.exists(candidates, queue.IS_OPEN)
         step = self._next_step()
+        nothing_runs = not (self._images_mining or state.training_ticket or state.ranking_ticket)
+        if step in (Step.MINING, Step.TRAINING) and nothing_runs and not state.is_wanted:
+            step = Step.PAUSED
         if step not in (Step.BLOCKED, Step.NOTHING_TO_WORK_ON):
             self._rank_if_due()
         return Plan(step, self._counts, self._likely, self._bar, self._images_mining > 0)
@@ -126,6 +131,8 @@ class _Planner:
         if images_on_their_way and (state.reviewer_waits or not state.image_count):
             return Step.IMAGES
         if policy.needs_examples(self._counts) and image_to_draw_on(scope):
+            if not state.reviewer_waits:
+                self._mine_if_low()  # For the pretrained classes, while the person draws.
             pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
             return Step.VERDICTS if pinned else Step.EXAMPLES
 
@@ -211,6 +218,7 @@ class _Planner:
             model_version=state.model_version,
             ticket=scope.new_ticket(),
             generation=state.generation,
+            thorough=state.trained_thoroughly,
         )
         scope.update(images, images.c.id.in_(image_ids), mining_ticket=wanted.ticket)
         scope.emit(wanted, key=image_ids[0])

@@ -12,7 +12,7 @@ PAGE_CROPS = 48
 PROBE_CROPS = 12
 PROBE_YIELD = 1 / 4
 
-EXAMPLE_BOXES = 10
+EXAMPLE_BOXES = 14
 EXAMPLE_IMAGES = 3
 # Crowded images give enough examples sooner; images that are mostly empty must not ask for ever.
 AMPLE_EXAMPLE_BOXES = 24
@@ -26,7 +26,7 @@ MIN_ROUND_LESSONS = 30
 MAX_ROUND_LESSONS = 5000
 ROUND_GROWTH = 0.6
 # A pretrained detector keeps the queue full, so the first training can wait until it has a point.
-PRETRAINED_ROUND_LESSONS = 250
+PRETRAINED_ROUND_LESSONS = 600
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def exact_boxes_left(counts: Counts) -> int:
     """
     allowance = 0.01 * counts.boxes
     if counts.example_classes:
-        allowance += 34 + 3 * counts.example_classes
+        allowance += 41 + 3 * counts.example_classes
     return max(int(allowance) - counts.exact_boxes, 0)
 
 

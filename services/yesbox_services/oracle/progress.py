@@ -49,8 +49,9 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
     chances = scope.select(candidates, func.sum(candidates.c.probability)).where(waiting)
     expected = scope.connection.scalar(chances) or 0.0
     # Images that nothing has looked at are taken to hold as many objects as the others.
-    unsearched = max(scope.project.image_count - searched_count, 0)
-    expected += unsearched * (current.counts.boxes + expected) / max(searched_count, 1)
+    seen = scope.count(images, searched | images.c.touched | images.c.id.in_(held_open))
+    unseen = max(scope.project.image_count - seen, 0)
+    expected += unseen * (current.counts.boxes + expected) / max(seen, 1)
 
     return pb.Progress(
         phase=_PHASES.get(step, pb.PHASE_REVIEWING),

@@ -22,7 +22,7 @@ REPEATS_OTHER_CLASS_IOU = 0.7
 REPEATS_REJECTED_IOU = 0.8
 # Added to the priority of a candidate that is to be asked about whatever its probability.
 PINNED = 1.0
-MAX_LISTED = 1500
+MAX_LISTED = 1000
 
 
 class State(StrEnum):

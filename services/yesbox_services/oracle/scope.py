@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,6 +53,10 @@ class LoopState:
     blind_spots_offered: int = 0
     probed_generation: int = 0
     boxes_before_probe: int = 0
+
+    @property
+    def is_wanted(self) -> bool:
+        return time.time() < self.wanted_until
 
 
 @dataclass(frozen=True)

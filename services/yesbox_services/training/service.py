@@ -1,6 +1,5 @@
 """The training service's gRPC face and its subscriptions."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -28,8 +27,6 @@ WATCH_SECONDS = 0.2
 
 
 def create(context: Context) -> Service:
-    # Read when torch loads. Spinning threads make training crawl whenever mining runs beside it.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     worker = Worker(context)
     servicer = TrainingServicer(context, worker)
     requests = Subscription(

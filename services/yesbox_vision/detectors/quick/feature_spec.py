@@ -7,6 +7,8 @@ import numpy as np
 
 from yesbox_vision.boxes import Floats, Integers, box_sides
 
+# Stored models rest on the constants down to TILE_CELLS. To change one, make it a field of the
+# spec whose default is today's value.
 BACKBONE = "facebook/dinov2-small"
 FEATURE_WIDTH = 768
 # Pixels a side of one patch.
@@ -16,7 +18,7 @@ CELL = 14
 IMAGE_BLOCKS = (8, 12)
 CROP_BLOCKS = (4, 6)
 
-CROP_CELLS = 8
+CROP_CELLS = 11
 # A crop's side, as a multiple of its box's.
 CROP_CONTEXT = 1.6
 

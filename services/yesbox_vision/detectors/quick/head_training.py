@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from yesbox_vision.boxes import Floats, scale_of
+from yesbox_vision.boxes import Floats, box_sides, scale_of
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput, cell_centres
 from yesbox_vision.detectors.quick.dense_loss import DenseTarget, dense_loss
 from yesbox_vision.detectors.quick.extractor import Features
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
-from yesbox_vision.detectors.quick.optimising import optimise
+from yesbox_vision.detectors.quick.optimising import Part, optimise
 from yesbox_vision.sessions import images_at_once
 
 BATCH = 4
@@ -22,6 +23,9 @@ LEARNING_RATE = 6e-3
 # Larger maps are trained on in windows, so a step costs the same at any resolution.
 WINDOW_CELLS = 32
 WINDOWS_ON_A_BOX = 0.8
+RESCALED_SHARE = 0.5
+MIN_SCALE, MAX_SCALE = 0.25, 1.2
+MIN_RESCALED_CELLS = 1.2
 # In an image that is not complete, a cell about which nothing was said may still be an object.
 UNJUDGED_WEIGHT = 0.1
 # More images than fit this are gone through in turns.
@@ -47,7 +51,7 @@ def fit_head(
         on_progress(done)
         return torch.from_numpy(load_features(image, spec)).to(device)
 
-    def losses() -> Iterator[Tensor]:
+    def batches() -> Iterator[list[Part]]:
         for turn in range(turns):
             part = images[turn::turns]
             with ThreadPoolExecutor(images_at_once()) as pool:
@@ -57,14 +61,14 @@ def fit_head(
             chances = sampling_chances(part)
             for _ in range(math.ceil(steps / turns)):
                 picks = rng.choice(len(part), BATCH, p=chances)
-                yield _batch_loss(head, [cut_window(maps[i], part[i], rng) for i in picks])
+                yield [partial(_loss, head, *cut_window(maps[i], part[i], rng)) for i in picks]
             del maps
 
     def note(fraction: float) -> None:
         nonlocal done
         on_progress(done := fraction)
 
-    optimise(head, losses(), steps, LEARNING_RATE, note)
+    optimise(head, batches(), steps, LEARNING_RATE, note)
 
 
 def sampling_chances(images: Sequence[LabelledImage]) -> Floats:
@@ -75,10 +79,29 @@ def sampling_chances(images: Sequence[LabelledImage]) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
+def rescale(features: Tensor, boxes: Floats, rng: np.random.Generator) -> Tensor:
+    """Skips or repeats cells, which is close to the map of the same scene at another distance.
+
+    Without it, a model that was started on near objects never proposes the far ones.
+    """
+    rows, columns = features.shape[:2]
+    typical_side = float(np.median((box_sides(boxes) * [columns, rows]).min(axis=1)))
+    least = min(max(MIN_SCALE, MIN_RESCALED_CELLS / max(typical_side, 1e-3)), 1)
+    factor = math.exp(rng.uniform(math.log(least), math.log(MAX_SCALE)))
+
+    def picks(length: int) -> Tensor:
+        count = max(round(length * factor), 2)
+        return ((torch.arange(count) + 0.5) * length / count).long()
+
+    return features[picks(rows)][:, picks(columns)]
+
+
 def cut_window(
     features: Tensor, image: LabelledImage, rng: np.random.Generator
 ) -> tuple[Tensor, DenseTarget]:
-    """A part of the map, mirrored half of the time, and its boxes in its own cells."""
+    """A part of the map, at times rescaled or mirrored, and its boxes in its own cells."""
+    if len(image.boxes) and rng.random() < RESCALED_SHARE:
+        features = rescale(features, image.boxes, rng)
     grid = np.array([features.shape[1], features.shape[0]])
     size = np.minimum(grid, WINDOW_CELLS)
     origin = rng.integers(grid - size + 1)
@@ -109,12 +132,6 @@ def cut_window(
     return window.flip(1) if mirrored else window, target
 
 
-def _batch_loss(head: DenseHead, batch: list[tuple[Tensor, DenseTarget]]) -> Tensor:
-    # Maps differ in shape, and padding them to one would cost more than batching saves.
-    total, weight = torch.zeros((), device=batch[0][0].device), 0.0
-    for window, target in batch:
-        output = DenseOutput(*(part[0] for part in head(window[None])))
-        centres = cell_centres(window.shape[0], window.shape[1], window.device)
-        loss, loss_weight = dense_loss(output, centres, target)
-        total, weight = total + loss, weight + loss_weight
-    return total / max(weight, 1)
+def _loss(head: DenseHead, window: Tensor, target: DenseTarget) -> tuple[Tensor, float]:
+    output = DenseOutput(*(each[0] for each in head(window[None])))
+    return dense_loss(output, cell_centres(window.shape[0], window.shape[1], window.device), target)

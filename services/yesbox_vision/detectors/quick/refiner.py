@@ -12,7 +12,7 @@ WIDTH = 32
 DILATIONS = (1, 2, 1)
 CHANNEL_DROPOUT = 0.4
 # In crop sides: how far from the rough box an edge is expected, and how far a cell can point.
-EDGE_SPREAD = 0.12
+EDGE_SPREAD = 0.2
 VOTE_REACH = 0.1
 # Each cell's own vote is taught too, not only their mean, which steadies a fit on few boxes.
 VOTE_LOSS_WEIGHT = 0.2

@@ -23,8 +23,7 @@ MIN_SCORE = 0.05
 DENSE_NMS_IOU = 0.5
 # Refining brings a box's near misses together, so less overlap than this is another object.
 REFINED_NMS_IOU = 0.6
-# The second look starts nearer the truth, and counts for more.
-SECOND_LOOK_WEIGHT = 0.7
+SECOND_LOOK_WEIGHT = 0.55
 MID_GREY = 114.0
 _IMAGE_MAP, _CROP_MAP = slice(0, 1), slice(1, 2)
 _REVERSED = ([-1], [-(2**62)], [3], [-1])

@@ -23,6 +23,8 @@ from yesbox_vision.detectors.quick.model import QuickModel
 from yesbox_vision.detectors.quick.refiner_training import choose_teachers, fingerprint, fit_refiner
 from yesbox_vision.sessions import inference_device
 
+ROUND_CROPS = 480
+
 
 class Effort(StrEnum):
     # Seconds, however large the project.
@@ -42,10 +44,10 @@ class Schedule:
 def schedule_for(effort: Effort, image_count: int, *, from_scratch: bool) -> Schedule:
     if effort == Effort.ROUND:
         steps = min(80 + 2 * image_count, 160)
-        return Schedule(min(image_count, 300), steps, refiner_boxes=150, refiner_crops=400)
+        return Schedule(min(image_count, 300), steps, refiner_boxes=150, refiner_crops=ROUND_CROPS)
     steps = min(100 + 8 * image_count, 200 + 3 * image_count // 2, 20_000)
     steps = 3 * steps // 2 if from_scratch else steps
-    return Schedule(image_count, steps, refiner_boxes=500, refiner_crops=1000)
+    return Schedule(image_count, steps, refiner_boxes=400, refiner_crops=800)
 
 
 def training_device() -> torch.device:
@@ -78,7 +80,7 @@ def train_quick(
         fitted = fit_refiner(
             teachers,
             extractor,
-            schedule.refiner_crops,
+            min(schedule.refiner_crops, max(ROUND_CROPS, 4 * sum(len(b) for _, b in teachers))),
             rng,
             device,
             lambda done: report("Learning to tighten boxes", 0.35 * done),
