@@ -18,10 +18,10 @@ CUE_COUNT = 10
 
 MIN_VERDICTS = 12
 # The detector's own estimate counts as this many verdicts.
-PRIOR_VERDICTS = 16
+PRIOR_VERDICTS = 4
 # Later verdicts say more about what is left, since the easy objects go first.
-RECENCY_HALF_LIFE = 120
-OLDEST_WEIGHT = 0.1
+RECENCY_HALF_LIFE = 300
+OLDEST_WEIGHT = 0.3
 RIDGE = 1.0
 DETECTOR_CLASS_VOTE = 0.6
 
@@ -112,7 +112,7 @@ def prior_of(trained_scores: Floats, pretrained_scores: Floats) -> Floats:
     are sure of themselves, also about objects that a project does not care for.
     """
     trained = expit(8 * (trained_scores - 0.42))
-    pretrained = expit(0.7 * logit(pretrained_scores.clip(1e-3, 0.999)) - 1.5)
+    pretrained = expit(0.7 * logit(pretrained_scores.clip(1e-3, 0.9999)) - 1.5)
     return np.where(pretrained_scores > 0, pretrained, trained).astype(np.float32)
 
 
@@ -163,6 +163,6 @@ def _ridge(judged: Batch, targets: Floats, waiting: Batch) -> tuple[Floats, Floa
 
 
 def _design(batch: Batch, looks: Floats) -> Floats:
-    priors = logit(np.clip([[each.prior] for each in batch.evidence], 0.01, 0.99))
+    priors = logit(np.clip([[each.prior] for each in batch.evidence], 0.002, 0.998))
     cues = np.stack([each.cues for each in batch.evidence])
     return np.hstack([2 * priors, cues, 4 * batch.overlaps, 6 * looks])

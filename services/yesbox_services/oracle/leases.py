@@ -20,8 +20,6 @@ LEASE_SECONDS = 600
 # The loop goes on preparing tasks for this long after the last request for one.
 WANTED_SECONDS = 600
 MAX_PAGE_CROPS = 500
-# While more are being mined, a page shorter than this is not worth turning to.
-MIN_PAGE_CROPS = 12
 
 
 class TaskState(StrEnum):
@@ -136,7 +134,8 @@ def _choose(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Task | No
     likely, bar = current.likely, current.bar
     if not likely and request.include_unlikely and current.step != Step.MINING:
         likely, bar = {row.class_id: 1 for row in queue.best_open(scope, 1)}, 0
-    if not likely or (current.mining and bar and max(likely.values()) < MIN_PAGE_CROPS):
+    # While more are being mined, a very short page is not worth turning to.
+    if not likely or (current.mining and bar and max(likely.values()) < policy.MIN_PAGE_CROPS):
         return None
     class_id = max(sorted(likely), key=likely.__getitem__)
     rows = queue.best_open(
@@ -145,6 +144,8 @@ def _choose(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Task | No
         candidates.c.class_id == class_id,
         candidates.c.priority >= bar,
     )
+    if bar:
+        rows = rows[: policy.page_length([row.priority for row in rows])]
     page = Page(
         class_id=class_id,
         candidates=[queue.as_message(row) for row in rows],

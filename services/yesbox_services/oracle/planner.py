@@ -136,8 +136,20 @@ class _Planner:
             pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
             return Step.VERDICTS if pinned else Step.EXAMPLES
 
-        if policy.round_is_due(self._counts, state.trained_lessons):
+        # Once every image has been mined the queue soon runs dry, which starts a longer training.
+        unmined = (
+            images.c.mining_ticket == 0,
+            images.c.mined_generation == 0,
+            _is_incomplete(scope),
+        )
+        if policy.round_is_due(self._counts, state.trained_lessons) and scope.exists(
+            images, *unmined
+        ):
             self._train(thorough=False)
+        if not self._likely and not state.ranking_ticket and not state.training_ticket:
+            waiting = queue.likely_by_class(scope, 0, policy.PAGE_CROPS)
+            if policy.estimates_are_untested(self._counts, sum(waiting.values())):
+                self._probe()
         more_to_mine = self._mine_if_low()
         if self._likely:
             return Step.VERDICTS
@@ -152,18 +164,14 @@ class _Planner:
     def _step_when_dry(self) -> Step:
         """Every image is mined by the latest model, and nothing likely is left."""
         scope, state, counts = self._scope, self._state, self._counts
-        levelled = policy.learning_has_levelled(counts, state.trained_lessons)
-        if (
-            levelled
-            and policy.may_look_for_blind_spots(counts, state.blind_spots_offered)
-            and image_to_draw_on(scope)
-        ):
+        may_look = policy.may_look_for_blind_spots(counts, state.blind_spots_offered)
+        if may_look and image_to_draw_on(scope):
             return Step.BLIND_SPOTS
         if counts.boxes and (
             not state.trained_thoroughly
             or policy.retraining_would_pay(counts, state.trained_lessons)
         ):
-            self._train(thorough=levelled)
+            self._train(thorough=True)
             return Step.TRAINING
         return Step.VERDICTS if self._probe() or self._reopen_skipped() else Step.FINISHED
 
@@ -201,14 +209,13 @@ class _Planner:
         return scope.exists(images, *stale)
 
     def _request_mining(self, next_up: list[Row[Any]], shortfall: int) -> None:
-        if not next_up:
-            return
         wanted = min(math.ceil(shortfall / max(self._state.mining_yield, 0.1)), MAX_IMAGES_MINING)
-        size = min(max(wanted // 4, 1), MAX_IMAGES_A_REQUEST)
-        for start in range(0, min(wanted - self._images_mining, len(next_up)) - size + 1, size):
+        # Even, since a worker takes two images at a time.
+        size = min(max(wanted // 8 * 2, 2), MAX_IMAGES_A_REQUEST)
+        for start in range(0, len(next_up), size):
+            if self._images_mining and self._images_mining + size > wanted:
+                return
             self._send_to_mining([row.id for row in next_up[start : start + size]])
-        if not self._images_mining:
-            self._send_to_mining([row.id for row in next_up[:size]])
 
     def _send_to_mining(self, image_ids: list[str]) -> None:
         scope, state = self._scope, self._state

@@ -1,5 +1,7 @@
 """When to draw, correct, retrain and stop. Plain arithmetic on counts, the same for any data."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # Below this chance of a yes, a crop is not worth a reviewer's time.
@@ -8,6 +10,9 @@ LIKELY = 0.3
 LIKELY_WHILE_LEARNING = 0.55
 
 PAGE_CROPS = 48
+MIN_PAGE_CROPS = 12
+# A page of doubtful crops ends early, so that the re-ranker learns from it before more are shown.
+MAX_EXPECTED_NOES = 4
 # Estimates can be wrong, so before it stops the loop shows this many of the best that are left.
 PROBE_CROPS = 12
 PROBE_YIELD = 1 / 4
@@ -81,6 +86,17 @@ def may_look_for_blind_spots(counts: Counts, offered: int) -> bool:
     return counts.example_classes > 0 and worth_it and offered < BLIND_SPOT_IMAGES
 
 
+def page_length(chances: Sequence[float]) -> int:
+    """How many of these crops, likeliest first, make a page."""
+    noes = itertools.accumulate(1 - min(chance, 1) for chance in chances)
+    return max(sum(expected <= MAX_EXPECTED_NOES for expected in noes), MIN_PAGE_CROPS)
+
+
+def estimates_are_untested(counts: Counts, open_candidates: int) -> bool:
+    """Whether to probe now. A modest detector's candidates may all look unlikely, and be right."""
+    return counts.crops_judged < PAGE_CROPS and open_candidates >= PAGE_CROPS
+
+
 def queue_target(counts: Counts) -> int:
     """How many likely candidates to keep ready. Few at first, as the next model will be better."""
     if not counts.example_classes:
@@ -94,12 +110,6 @@ def round_is_due(counts: Counts, trained_lessons: int) -> bool:
     wanted = min(max(least, ROUND_GROWTH * trained_lessons), MAX_ROUND_LESSONS)
     first_from_examples = trained_lessons == 0 and counts.example_boxes > 0
     return counts.boxes > 0 and (first_from_examples or counts.lessons - trained_lessons >= wanted)
-
-
-def learning_has_levelled(counts: Counts, trained_lessons: int) -> bool:
-    """Whether, with the queue dry, the next training may well be the last."""
-    little_is_new = counts.lessons - trained_lessons < 0.15 * counts.lessons
-    return little_is_new or not counts.example_classes
 
 
 def retraining_would_pay(counts: Counts, trained_lessons: int) -> bool:
