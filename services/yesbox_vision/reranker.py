@@ -62,7 +62,7 @@ class Batch:
 
 def appearance_of(crop_features: NDArray[np.int8]) -> Floats:
     """(N, APPEARANCE_WIDTH), of unit length, from the top, middle and foot of each crop."""
-    inside = crop_features[:, 1:-1, 3:-3].astype(np.float32).mean(axis=2)
+    inside = crop_features[:, 2:-2, 2:-2].astype(np.float32).mean(axis=2)
     bands = inside.reshape(len(inside), 3, -1, inside.shape[-1]).mean(axis=2)
     flat = bands.reshape(len(bands), -1)
     # A fixed random projection keeps distances, at a sixth of the size.

@@ -13,12 +13,11 @@ BACKBONE = "facebook/dinov2-small"
 FEATURE_WIDTH = 768
 # Pixels a side of one patch.
 CELL = 14
-# Telling objects from background needs the late blocks. Edges are as clear in the early ones,
-# which makes a crop half as dear.
 IMAGE_BLOCKS = (8, 12)
-CROP_BLOCKS = (4, 6)
+# A middle block shows edges, and a late one which object they belong to.
+CROP_BLOCKS = (6, 10)
 
-CROP_CELLS = 11
+CROP_CELLS = 10
 # A crop's side, as a multiple of its box's.
 CROP_CONTEXT = 1.6
 

@@ -11,7 +11,7 @@ from yesbox_vision.detectors.quick.extractor import Extractor, Features
 from yesbox_vision.sessions import images_at_once
 
 # In box sides: the errors that the first and the second look must undo.
-JITTERS = (0.16, 0.14, 0.08)
+JITTERS = (0.14, 0.14, 0.07)
 MAX_JITTER_DEVIATIONS = 2.3
 MAX_COPIES = 20
 

@@ -24,7 +24,6 @@ DENSE_NMS_IOU = 0.5
 # Refining brings a box's near misses together, so less overlap than this is another object.
 REFINED_NMS_IOU = 0.6
 SECOND_LOOK_WEIGHT = 0.55
-MID_GREY = 114.0
 _IMAGE_MAP, _CROP_MAP = slice(0, 1), slice(1, 2)
 _REVERSED = ([-1], [-(2**62)], [3], [-1])
 
@@ -110,10 +109,10 @@ def crop_windows(graph: Graph, boxes: Value) -> Value:
 def crop_features(
     graph: Graph, backbone: onnx.ModelProto, planes: Value, windows: Value, *, mirrored: bool
 ) -> Value:
-    """(N, CROP_CELLS, CROP_CELLS, D), int8. Beyond the image's edge a crop is grey."""
+    """(N, CROP_CELLS, CROP_CELLS, D), int8. Beyond the image's edge a crop is black."""
     first_image = graph.Expand(0, graph.Shape(windows, end=1))
     crops = graph.RoiAlign(
-        graph.Sub(planes, MID_GREY),
+        planes,
         graph.Mul(windows, size_xyxy(graph, planes)),
         first_image,
         output_height=CROP_CELLS * CELL,
@@ -121,7 +120,7 @@ def crop_features(
     )
     if mirrored:
         crops = graph.Slice(crops, *_REVERSED)
-    return graph.call(backbone, graph.Add(crops, MID_GREY), outputs=_CROP_MAP)[0]
+    return graph.call(backbone, crops, outputs=_CROP_MAP)[0]
 
 
 def refine(
