@@ -51,7 +51,7 @@ def run_job(context: Context, job: Row[Any], report: ReportProgress) -> Trained:
         snapshot.class_ids,
         # A user's own job starts afresh, so that it forgets answers that were taken back.
         previous=incumbent if job.ticket else None,
-        effort=Effort.THOROUGH if job.thorough else Effort.ROUND,
+        effort=_effort(job),
         seed=int.from_bytes(seed[:4]),
         load_features=load_features,
         report=report,
@@ -70,6 +70,12 @@ def run_job(context: Context, job: Row[Any], report: ReportProgress) -> Trained:
     promote = _validate(model, incumbent, snapshot, load_features, description)
     context.objects.put(description.object_key, model.to_bytes())
     return Trained(description, promote)
+
+
+def _effort(job: Row[Any]) -> Effort:
+    if not job.ticket:
+        return Effort.FULL
+    return Effort.THOROUGH if job.thorough else Effort.ROUND
 
 
 def _validate(

@@ -23,14 +23,14 @@ from yesbox_vision.detectors.quick.model import QuickModel
 from yesbox_vision.detectors.quick.refiner_training import choose_teachers, fingerprint, fit_refiner
 from yesbox_vision.sessions import inference_device
 
-ROUND_CROPS = 480
-
 
 class Effort(StrEnum):
     # Seconds, however large the project.
     ROUND = "round"
-    # On every image, for a model that may be the last.
+    # On every image, for the loop's last model.
     THOROUGH = "thorough"
+    # Longer still, when a user asks for it.
+    FULL = "full"
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,14 @@ class Schedule:
     refiner_crops: int
 
 
-def schedule_for(effort: Effort, image_count: int, *, from_scratch: bool) -> Schedule:
+def schedule_for(effort: Effort, image_count: int) -> Schedule:
     if effort == Effort.ROUND:
         steps = min(80 + 2 * image_count, 160)
-        return Schedule(min(image_count, 300), steps, refiner_boxes=150, refiner_crops=ROUND_CROPS)
+        return Schedule(min(image_count, 300), steps, refiner_boxes=120, refiner_crops=440)
     steps = min(100 + 8 * image_count, 200 + 3 * image_count // 2, 20_000)
-    steps = 3 * steps // 2 if from_scratch else steps
-    return Schedule(image_count, steps, refiner_boxes=400, refiner_crops=800)
+    if effort == Effort.THOROUGH:
+        return Schedule(image_count, steps, refiner_boxes=220, refiner_crops=440)
+    return Schedule(image_count, 3 * steps // 2, refiner_boxes=600, refiner_crops=1200)
 
 
 def training_device() -> torch.device:
@@ -70,7 +71,7 @@ def train_quick(
     spec = choose_spec(images, previous)
     report("Preparing the backbone", 0)
     extractor = extractor_for(spec)
-    schedule = schedule_for(effort, len(images), from_scratch=previous is None)
+    schedule = schedule_for(effort, len(images))
 
     teachers = choose_teachers(images, schedule.refiner_boxes)
     lessons = f"{fingerprint(teachers)} {spec.precision}"
@@ -80,7 +81,7 @@ def train_quick(
         fitted = fit_refiner(
             teachers,
             extractor,
-            min(schedule.refiner_crops, max(ROUND_CROPS, 4 * sum(len(b) for _, b in teachers))),
+            schedule.refiner_crops,
             rng,
             device,
             lambda done: report("Learning to tighten boxes", 0.35 * done),
