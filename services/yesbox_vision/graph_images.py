@@ -17,10 +17,10 @@ def size_hw(graph: Graph, planes: Value) -> Value:
     return graph.Cast(graph.Shape(planes, start=2), to=FLOAT)
 
 
-def grid_for(graph: Graph, planes: Value, long_side: int) -> Value:
+def grid_for(graph: Graph, planes: Value, long_side: Value | int) -> Value:
     """Rows and columns of about the image's shape, the larger being `long_side`."""
     size = size_hw(graph, planes)
-    scaled = graph.Div(graph.Mul(size, float(long_side)), graph.ReduceMax(size))
+    scaled = graph.Div(graph.Mul(size, graph.Cast(long_side, to=FLOAT)), graph.ReduceMax(size))
     return graph.Max(graph.Cast(graph.Round(scaled), to=INT64), MIN_GRID_SIDE)
 
 

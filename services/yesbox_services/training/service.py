@@ -1,5 +1,6 @@
 """The training service's gRPC face and its subscriptions."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from yesbox.errors import InvalidInput, NotFound, NotReady, Unavailable
 from yesbox.v1 import training_pb2 as pb
-from yesbox.v1.events_pb2 import ProjectDeleted, TrainingWanted
+from yesbox.v1.events_pb2 import CandidatesWanted, ProjectDeleted, TrainingWanted
 from yesbox.v1.oracle_pb2 import GetProgressRequest
 from yesbox.v1.training_pb2_grpc import TrainingServiceServicer
 from yesbox_services.learning.failures import failure_reporter
@@ -34,7 +35,13 @@ def create(context: Context) -> Service:
         {TrainingWanted: servicer.on_training_wanted, ProjectDeleted: servicer.on_project_deleted},
         failure_reporter(context, "Queueing the training"),
     )
-    return Service(servicer, subscriptions=[requests], workers=[worker])
+    warm_up = Subscription("warm-up", {CandidatesWanted: _load_torch})
+    return Service(servicer, subscriptions=[requests, warm_up], workers=[worker])
+
+
+def _load_torch(_event: CandidatesWanted) -> None:
+    """A loop is running, so a round will follow, and need not wait the seconds that this takes."""
+    importlib.import_module("yesbox_services.training.trainer")
 
 
 class TrainingServicer(TrainingServiceServicer):

@@ -12,7 +12,7 @@ from yesbox_vision.sessions import Session, images_at_once
 LONG_SIDE = 640
 MIN_SCORE = 0.05
 MAX_BOXES = 300
-_REVISION = 1
+_REVISION = 2
 
 
 def pretrained_labels(model: str) -> list[str]:
