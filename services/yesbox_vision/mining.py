@@ -25,7 +25,12 @@ from yesbox_vision.reranker import Evidence
 # Refining is the dearest step, and until the last model a doubtful box would not be shown.
 MIN_TRAINED_SCORE = 0.3
 MIN_THOROUGH_SCORE = 0.18
-MIN_PRETRAINED_SCORE = 0.3
+MIN_PRETRAINED_SCORE = 0.7
+MIN_THOROUGH_PRETRAINED_SCORE = 0.5
+# Detectors differ in how sure they sound, so an image's best few need only reach this.
+BEST_FEW, MIN_BEST_FEW_SCORE = 3, 0.3
+# What a pretrained detector has passed over is seldom right unless the trained one is fairly sure.
+MIN_SCORE_BESIDE_PRETRAINED = 0.4
 MAX_CANDIDATES = 400
 SAME_OBJECT_IOU = 0.5
 SAME_REJECTION_IOU = 0.6
@@ -70,18 +75,23 @@ def mine(
     trained: tuple[QuickRunner, Features] | None,
     extractor: Extractor,
     *,
+    pretrained_class_ids: Collection[int] = (),
     thorough: bool = False,
 ) -> list[Mined]:
     """Boxes are fractions of the image, which is decoded only if something new is found."""
     pixels = functools.cache(pixels)
     parts = []
     proposals = trained[0].propose(trained[1]) if trained else None
-    pretrained = _new_pretrained(pretrained, known)
+    pretrained = _new_pretrained(pretrained, known, thorough)
     if len(pretrained):
         parts.append(_describe_pretrained(pretrained, proposals, pixels(), extractor))
     if trained and proposals:
         rough, shares = _new_trained(proposals, trained[0].model.class_ids, known, pretrained)
-        wanted = rough.scores >= (MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE)
+        wanted = rough.scores >= np.where(
+            np.isin(rough.labels, list(pretrained_class_ids)),
+            MIN_SCORE_BESIDE_PRETRAINED,
+            MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE,
+        )
         if len(kept := np.flatnonzero(wanted)[:MAX_CANDIDATES]):
             parts.append(_refine(rough[kept], shares[kept], trained[0], pixels()))
     return _as_candidates(parts, known) if parts else []
@@ -103,8 +113,11 @@ def _is_new(found: Detections, known: Known) -> Flags:
     )
 
 
-def _new_pretrained(found: Detections, known: Known) -> Detections:
-    found = found[(found.scores >= MIN_PRETRAINED_SCORE) & _is_new(found, known)]
+def _new_pretrained(found: Detections, known: Known, thorough: bool) -> Detections:
+    """`found` is best first."""
+    floor = MIN_THOROUGH_PRETRAINED_SCORE if thorough else MIN_PRETRAINED_SCORE
+    floors = np.where(np.arange(len(found)) < BEST_FEW, MIN_BEST_FEW_SCORE, floor)
+    found = found[(found.scores >= floors) & _is_new(found, known)]
     return found[suppress_overlaps(found.boxes, found.scores, PRETRAINED_NMS_IOU)]
 
 

@@ -93,6 +93,7 @@ class Miner:
             self._pretrained(project, image),
             (runner, pictures.features(image, spec)) if runner else None,
             extractor_for(spec),
+            pretrained_class_ids=[each.id for each in project.classes if each.pretrained_label],
             thorough=wanted.thorough,
         )
         return [

@@ -28,6 +28,10 @@ RESOLUTIONS = (32, 48, 64, 96, 128, 192, 256)
 MIN_OBJECT_CELLS = 1.3
 SMALL_OBJECT_PERCENTILE = 30
 MAX_ENLARGEMENT = 2
+# Half the cost, for when enough boxes have been seen to know that hardly any is small.
+COARSE_RESOLUTION = 24
+COARSE_MIN_BOXES = 200
+COARSE_MIN_OBJECT_CELLS = 3
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,11 @@ def cells_for(boxes: Floats, labels: Integers, long_sides: Floats) -> int:
     `boxes` are in pixels, and `long_sides` holds the long side of each one's image.
     """
     shares = np.sqrt(box_sides(boxes).prod(axis=1)) / long_sides
-    smallest = min(
-        float(np.percentile(shares[labels == label], SMALL_OBJECT_PERCENTILE))
-        for label in np.unique(labels)
-    )
+    by_class = [shares[labels == label] for label in np.unique(labels)]
+    tiniest = min(float(np.percentile(each, 5)) for each in by_class)
+    if len(boxes) >= COARSE_MIN_BOXES and COARSE_RESOLUTION * tiniest >= COARSE_MIN_OBJECT_CELLS:
+        return COARSE_RESOLUTION
+    smallest = min(float(np.percentile(each, SMALL_OBJECT_PERCENTILE)) for each in by_class)
     useful = math.ceil(float(np.median(long_sides)) * MAX_ENLARGEMENT / CELL)
     possible = [RESOLUTIONS[0], *(cells for cells in RESOLUTIONS if cells <= useful)]
     return next((c for c in possible if c * smallest >= MIN_OBJECT_CELLS), possible[-1])
