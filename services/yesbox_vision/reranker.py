@@ -113,7 +113,7 @@ def prior_of(trained_scores: Floats, pretrained_scores: Floats) -> Floats:
     """
     trained = expit(8 * (trained_scores - 0.42))
     pretrained = expit(0.7 * logit(pretrained_scores.clip(1e-3, 0.9999)) - 1.5)
-    return np.where(pretrained_scores > 0, pretrained, trained).astype(np.float32)
+    return np.asarray(np.where(pretrained_scores > 0, pretrained, trained), np.float32)
 
 
 def chances_of_yes(judged: Batch, accepted: Flags, waiting: Batch) -> Floats:

@@ -33,7 +33,7 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
     by_origin: Counter[str] = Counter()
     for (class_id, origin), boxes in (+box_tallies(scope)).items():
         by_class[class_id] += boxes
-        by_origin[Origin.Name(origin).removeprefix("ORIGIN_").lower()] += boxes
+        by_origin[Origin.Name(Origin.ValueType(origin)).removeprefix("ORIGIN_").lower()] += boxes
     likely = queue.likely_by_class(scope, LIKELY)
 
     waiting = candidates.c.state.in_([queue.State.OPEN, *queue.UNDECIDED])
@@ -44,7 +44,9 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
     searched = complete | (images.c.mined_generation > 0)
     reviewed = ~complete & (images.c.box_count > 0) & images.c.id.not_in(held_open)
     counted = (func.count().filter(condition) for condition in (complete, searched, reviewed))
-    ((complete_count, searched_count, reviewed_count),) = scope.rows(scope.select(images, *counted))
+    complete_count, searched_count, reviewed_count = list(
+        scope.connection.execute(scope.select(images, *counted)).one()
+    )
 
     chances = scope.select(candidates, func.sum(candidates.c.probability)).where(waiting)
     expected = scope.connection.scalar(chances) or 0.0

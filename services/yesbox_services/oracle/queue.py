@@ -151,7 +151,7 @@ def likely_by_class(scope: Scope, bar: float, limit: int | None = None) -> dict[
     best = best.where(IS_OPEN, candidates.c.priority >= bar)
     listed = best.order_by(candidates.c.priority.desc()).limit(limit).subquery()
     counted = listed.select().with_only_columns(listed.c.class_id, func.count())
-    return {row[0]: row[1] for row in scope.rows(counted.group_by(listed.c.class_id))}
+    return dict(scope.connection.execute(counted.group_by(listed.c.class_id)).all())
 
 
 def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:

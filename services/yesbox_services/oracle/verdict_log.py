@@ -77,7 +77,7 @@ class Writer:
     def add(self, kind: Kind, image_id: str, **fields: Any) -> int:
         """Returns the entry's position."""
         self._scope.state.log_position += 1
-        entry = _BLANK | self._common | fields
+        entry: dict[str, Any] = _BLANK | self._common | fields
         entry |= {"position": self._scope.state.log_position, "kind": kind, "image_id": image_id}
         self._entries.append(entry)
         if kind == Kind.ACCEPTED:
@@ -92,7 +92,7 @@ class Writer:
 
     def restore(self, entry: Row[Any]) -> None:
         """Says again what a withdrawn entry said, as its own reviewer and task."""
-        fields = entry._asdict() | {"withdrawn_at": None}
+        fields: dict[str, Any] = entry._asdict() | {"withdrawn_at": None}
         self.add(Kind(fields.pop("kind")), fields.pop("image_id"), **fields)
 
     def flush(self) -> None:

@@ -30,9 +30,12 @@ from yesbox_vision.sessions import images_at_once
 
 def create(context: Context) -> Service:
     servicer = ProposalsServicer(context)
-    handlers = {ProposalsWanted: project_work(context, servicer.on_proposals_wanted)}
-    on_failure = failure_reporter(context, "Running the pretrained detector")
-    return Service(servicer, subscriptions=[Subscription("proposing", handlers, on_failure)])
+    proposing = Subscription(
+        "proposing",
+        {ProposalsWanted: project_work(context, servicer.on_proposals_wanted)},
+        failure_reporter(context, "Running the pretrained detector"),
+    )
+    return Service(servicer, subscriptions=[proposing])
 
 
 @functools.lru_cache(maxsize=2)

@@ -15,7 +15,7 @@ def get_project(stubs: Stubs, project_id: str) -> Project:
 
 
 def get_images(stubs: Stubs, project_id: str, image_ids: Sequence[str]) -> dict[str, Image]:
-    found = {}
+    found: dict[str, Image] = {}
     for start in range(0, len(image_ids), _IMAGES_A_REQUEST):
         wanted = image_ids[start : start + _IMAGES_A_REQUEST]
         listed = stubs.catalog.ListImages(

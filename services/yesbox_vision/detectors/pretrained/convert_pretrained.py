@@ -35,7 +35,8 @@ class ScoredQueries(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(pixel_values=(pixels * self.scale - self.mean) / self.deviation)
-        logits, centres, sides = output.logits[0], *output.pred_boxes[0].split(2, dim=1)
+        logits = output.logits[0]
+        centres, sides = output.pred_boxes[0].split(2, dim=1)
         # DETR and YOLOS add a "no object" class; their successors score each class alone.
         has_no_object = logits.shape[1] > self.model.config.num_labels
         scores = logits.softmax(dim=1)[:, :-1] if has_no_object else logits.sigmoid()
@@ -48,7 +49,7 @@ def load_detector(name: str) -> tuple[ScoredQueries, tuple[int, int] | None]:
         model_file(name, file_name)
     folder: Path = model_file(name, "model.safetensors").parent
     try:
-        processor = AutoImageProcessor.from_pretrained(folder)  # type: ignore[no-untyped-call]
+        processor = AutoImageProcessor.from_pretrained(folder)
         model = AutoModelForObjectDetection.from_pretrained(
             folder, use_safetensors=True, attn_implementation="eager"
         )

@@ -23,7 +23,7 @@ from yesbox_vision.model_cache import cached
 
 def to_onnx(network: DenseHead | Refiner) -> onnx.ModelProto:
     model = onnx.ModelProto()
-    model.CopyFrom(_template(type(network)))
+    model.CopyFrom(_template(is_head=isinstance(network, DenseHead)))
     weights = network.state_dict()
     for tensor in model.graph.initializer:
         if tensor.name in weights:
@@ -41,11 +41,11 @@ def weights_of(model: onnx.ModelProto) -> dict[str, Tensor]:
 
 
 @functools.cache
-def _template(kind: type[DenseHead] | type[Refiner]) -> onnx.ModelProto:
+def _template(*, is_head: bool) -> onnx.ModelProto:
     def write(path: Path) -> None:
         network: DenseHead | Refiner
         with torch.random.fork_rng(devices=[]):
-            if kind is DenseHead:
+            if is_head:
                 network, shape, axes = DenseHead(FEATURE_WIDTH, 3), (1, 9, 11), [1, 2]
             else:
                 network, shape, axes = Refiner(FEATURE_WIDTH), (2, CROP_CELLS, CROP_CELLS), [0]
@@ -56,4 +56,4 @@ def _template(kind: type[DenseHead] | type[Refiner]) -> onnx.ModelProto:
         path.write_bytes(model.SerializeToString())
 
     sources = [inspect.getsource(m) for m in (dense_head, refiner, projection, feature_spec)]
-    return cached(kind.__name__.lower(), sources, write)
+    return cached("head" if is_head else "refiner", sources, write)
