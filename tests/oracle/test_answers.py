@@ -167,3 +167,21 @@ def test_a_correction_that_lands_on_a_verified_box_replaces_it(loop):
     assert held(loop.labels()) == [("cat", Box(10, 0, 125, 100), "corrected")]
     loop.project.undo(page)
     assert held(loop.labels()) == []
+
+
+def test_two_boxes_on_one_object_do_not_both_become_labels(loop):
+    loop.queue([Box(0, 0, 100, 100), Box(0, 0, 100, 65)])
+    first = loop.project.next_task()
+    ahead = loop.project.next_task(held=[first])
+    for page in (first, ahead):
+        assert len(page.crops) == 1
+        loop.project.answer_page(page, [True])
+    assert held(loop.labels()) == [("cat", Box(0, 0, 100, 100), "verified")]
+
+
+def test_a_page_that_is_still_on_screen_is_not_handed_out_again(loop, monkeypatch):
+    loop.queue(spread(4))
+    shown = loop.project.next_task(max_crops=2)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0)
+    ahead = loop.project.next_task(max_crops=2, held=[shown])
+    assert [crop.box for crop in ahead.crops] == spread(4)[2:]

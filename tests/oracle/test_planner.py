@@ -92,3 +92,24 @@ def test_failed_work_blocks_the_loop_until_it_is_retried(loop):
     assert loop.project.next_task().phase == "blocked"
     loop.project.retry()
     assert loop.trainings.get().ticket > first.ticket
+
+
+def test_a_class_that_comes_late_is_drawn_and_learnt(loop):
+    started(loop)
+    run_to_end(loop, lambda _: LIKELY, lambda crop: True)
+    loop.project.add_classes(["fox"])
+    drawn_on = 0
+    while isinstance(task := loop.project.next_task(), yesbox.Drawing):
+        assert task.class_names == ("fox",)
+        fox = yesbox.DrawnBox("fox", yesbox.Box(300, 200, 350, 250))
+        loop.project.answer_drawing(task, ImageEdit([fox], complete=True))
+        drawn_on += 1
+    assert drawn_on == len(loop.image_ids)
+    assert not loop.finish_training().thorough
+
+
+def test_with_no_object_anywhere_it_says_so(loop):
+    while isinstance(task := loop.project.next_task(), yesbox.Drawing):
+        loop.project.answer_drawing(task, ImageEdit([], complete=True))
+    assert (task.phase, task.activity[:9]) == ("finished", "No object")
+    assert loop.trainings.drain() == []

@@ -29,8 +29,7 @@ class Pictures:
 
     def features(self, image: Image, spec: FeatureSpec) -> Features:
         """Cached in a fixed number of slots, which keeps to the budget with no bookkeeping."""
-        slot = image.position % max(self._budget // spec.max_bytes, 1)
-        key = f"{self._project_id}/features/{slot}"
+        key = self._slot_key(image.position % self._slot_count(spec))
         owner = hashlib.sha256(f"{image.id} {spec.key}".encode()).digest()
         with suppress(NotFound):
             stored = io.BytesIO(self._objects.get(key))
@@ -42,3 +41,14 @@ class Pictures:
         np.save(stored, features)
         self._objects.put(key, stored.getvalue())
         return features
+
+    def drop_spare_slots(self, old: FeatureSpec, new: FeatureSpec) -> None:
+        """Larger maps have fewer slots, and nothing would ever overwrite the others."""
+        for slot in range(self._slot_count(new), self._slot_count(old)):
+            self._objects.delete(self._slot_key(slot))
+
+    def _slot_count(self, spec: FeatureSpec) -> int:
+        return max(self._budget // spec.max_bytes, 1)
+
+    def _slot_key(self, slot: int) -> str:
+        return f"{self._project_id}/features/{slot}"

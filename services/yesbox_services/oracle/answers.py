@@ -26,6 +26,8 @@ from yesbox_services.oracle.tables import candidates, log, tasks
 from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing_facts
 
 SAME_OBJECT_IOU = 0.65
+# A page fetched ahead may show an object that has got its box since.
+REPEATS_IOU = 0.6
 _STATE_AFTER = {VERDICT_LOOSE: queue.State.LOOSE, VERDICT_SKIP: queue.State.SKIPPED}
 _PAGE_VERDICTS = (VERDICT_YES, VERDICT_NO, VERDICT_RELABEL, VERDICT_LOOSE, VERDICT_SKIP)
 
@@ -120,7 +122,7 @@ def _answer_page(scope: Scope, writer: Writer, task: Task, page: PageAnswer) -> 
         if verdict != VERDICT_SKIP:
             box, known = box_of(candidate.box), facts[candidate.image_id]
             adds_nothing = late or verdict == VERDICT_LOOSE
-            if adds_nothing or (accepted and holds_box(known, box, class_id)):
+            if adds_nothing or (accepted and holds_box(known, box, class_id, REPEATS_IOU)):
                 kind = Kind.NOTED
             else:
                 kind = Kind.ACCEPTED if accepted else Kind.REJECTED

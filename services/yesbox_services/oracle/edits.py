@@ -24,11 +24,13 @@ SAME_BOX_IOU = 0.8
 IMPORT_REVIEWER = "import"
 
 
-def holds_box(entries: Iterable[Row[Any]], box: Box, class_id: int) -> bool:
+def holds_box(
+    entries: Iterable[Row[Any]], box: Box, class_id: int, min_iou: float = SAME_BOX_IOU
+) -> bool:
     return any(
         entry.kind == Kind.ACCEPTED
         and entry.class_id == class_id
-        and box.iou(box_of(entry)) >= SAME_BOX_IOU
+        and box.iou(box_of(entry)) >= min_iou
         for entry in entries
     )
 

@@ -12,6 +12,7 @@ from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.oracle_pb2 import Correction, Drawing, LeaseTaskRequest, Page, Task
 from yesbox.v1.resources_pb2 import Candidate
 from yesbox_services.oracle import images, policy, queue, tables
+from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.planner import Plan, Step, image_to_draw_on, plan
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import candidates, tasks
@@ -50,6 +51,7 @@ def lease(scope: Scope, request: LeaseTaskRequest) -> Task | None:
 
     if own := _own_task(scope, request):
         return own
+    scope.update(tasks, tasks.c.id.in_(request.held_task_ids), leased_at=now)
     expired = (tasks.c.state == TaskState.LEASED, tasks.c.leased_at < now - LEASE_SECONDS)
     for row in scope.rows(scope.select(tasks).where(*expired)):
         release(scope, row)
@@ -144,6 +146,7 @@ def _choose(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Task | No
         candidates.c.class_id == class_id,
         candidates.c.priority >= bar,
     )
+    rows = _one_to_an_object(rows)
     if bar:
         rows = rows[: policy.page_length([row.priority for row in rows])]
     page = Page(
@@ -155,10 +158,21 @@ def _choose(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Task | No
 
 
 def _drawing(scope: Scope, step: Step) -> Task:
-    image = image_to_draw_on(scope)
+    image = image_to_draw_on(scope, step)
     assert image is not None  # The plan has just seen one.
     scope.update(tables.images, tables.images.c.id == image.id, offered_for_drawing=True)
     scope.state.drawings_offered += 1
     scope.state.blind_spots_offered += step == Step.BLIND_SPOTS
-    class_ids = [each.id for each in scope.project.classes if not each.pretrained_label]
-    return Task(drawing=Drawing(image_id=image.id, class_ids=class_ids))
+    class_ids = scope.new_class_ids if step == Step.EXAMPLES else scope.example_class_ids
+    held = images.describe(scope, [image.id])[0].labels
+    return Task(drawing=Drawing(image_id=image.id, class_ids=class_ids, labels=held))
+
+
+def _one_to_an_object(rows: list[Row[Any]]) -> list[Row[Any]]:
+    """Of two boxes on one object the second waits, and a yes to the first then settles it."""
+    kept: list[Row[Any]] = []
+    for row in rows:
+        rivals = (box_of(other) for other in kept if other.image_id == row.image_id)
+        if all(box_of(row).iou(rival) <= queue.REPEATS_ACCEPTED_IOU for rival in rivals):
+            kept.append(row)
+    return kept

@@ -5,6 +5,7 @@ It runs after every answer and event and keeps nothing between runs, so a restar
 
 import hashlib
 import math
+from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -38,6 +39,7 @@ class Step(Enum):
     TRAINING = "Training the detector on the answers so far."
     MINING = "Looking for objects."
     PAUSED = "Nothing is running. `yesbox label` goes on with the loop."
+    NOTHING_FOUND = "No object was drawn or accepted. Check the classes, or add other images."
     FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
 
 
@@ -53,17 +55,17 @@ class Plan:
 
 def count(scope: Scope) -> policy.Counts:
     tallies = box_tallies(scope)
-    by_example_class = [
-        sum(boxes for (class_id, _), boxes in tallies.items() if class_id == object_class.id)
-        for object_class in scope.project.classes
-        if not object_class.pretrained_label
-    ]
+    by_class: Counter[int] = Counter()
+    for (class_id, _), boxes in tallies.items():
+        by_class[class_id] += boxes
     exact = (ORIGIN_DRAWN, ORIGIN_CORRECTED)
     return policy.Counts(
         classes=len(scope.project.classes),
-        example_classes=len(by_example_class),
-        example_boxes=sum(by_example_class),
-        empty_example_classes=by_example_class.count(0),
+        filled_classes=len(+by_class),
+        example_classes=len(scope.example_class_ids),
+        empty_example_classes=sum(not by_class[id_] for id_ in scope.example_class_ids),
+        new_classes=len(scope.new_class_ids),
+        new_class_boxes=sum(by_class[id_] for id_ in scope.new_class_ids),
         boxes=tallies.total(),
         exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
         crops_judged=scope.state.crops_judged,
@@ -71,11 +73,11 @@ def count(scope: Scope) -> policy.Counts:
     )
 
 
-def image_to_draw_on(scope: Scope) -> Row[Any] | None:
-    """The next image with no box, chosen blindly."""
-    query = scope.select(images).where(
-        images.c.offered_for_drawing.is_(False), images.c.box_count == 0, _is_incomplete(scope)
-    )
+def image_to_draw_on(scope: Scope, step: Step) -> Row[Any] | None:
+    """Chosen blindly. A class that came late may be in images that have other boxes."""
+    query = scope.select(images).where(~images.c.offered_for_drawing, _is_incomplete(scope))
+    if step == Step.BLIND_SPOTS:
+        query = query.where(images.c.box_count == 0)
     return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
 
 
@@ -91,6 +93,7 @@ def _is_incomplete(scope: Scope) -> ColumnElement[bool]:
 class _Planner:
     def __init__(self, scope: Scope, act: bool) -> None:
         self._scope, self._state, self._act = scope, scope.state, act
+        self._note_new_classes()
         self._counts = count(scope)
         self._images_mining = scope.count(images, images.c.mining_ticket > 0)
         self._note_generation()
@@ -107,10 +110,18 @@ class _Planner:
             self._rank_if_due()
         return Plan(step, self._counts, self._likely, self._bar, self._images_mining > 0)
 
+    def _note_new_classes(self) -> None:
+        scope, state = self._scope, self._state
+        if state.class_count != len(scope.class_ids):
+            state.drawings_offered = state.blind_spots_offered = 0
+            if self._act:
+                state.class_count = len(scope.class_ids)
+                scope.update(images, images.c.offered_for_drawing, offered_for_drawing=False)
+
     def _note_generation(self) -> None:
         project, state = self._scope.project, self._state
         classes = [(each.id, each.pretrained_label) for each in project.classes]
-        sources = (state.model_version, project.pretrained_model, classes)
+        sources = (state.model_version, state.thorough_trainings, project.pretrained_model, classes)
         if (key := hashlib.sha256(repr(sources).encode()).hexdigest()) != state.generation_key:
             state.generation, state.generation_key = state.generation + 1, key
 
@@ -130,21 +141,13 @@ class _Planner:
         images_on_their_way = state.image_count < scope.project.image_count
         if images_on_their_way and (state.reviewer_waits or not state.image_count):
             return Step.IMAGES
-        if policy.needs_examples(self._counts) and image_to_draw_on(scope):
+        if policy.needs_examples(self._counts) and image_to_draw_on(scope, Step.EXAMPLES):
             if not state.reviewer_waits:
                 self._mine_if_low()  # For the pretrained classes, while the person draws.
             pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
             return Step.VERDICTS if pinned else Step.EXAMPLES
 
-        # Once every image has been mined the queue soon runs dry, which starts a longer training.
-        unmined = (
-            images.c.mining_ticket == 0,
-            images.c.mined_generation == 0,
-            _is_incomplete(scope),
-        )
-        if policy.round_is_due(self._counts, state.trained_lessons) and scope.exists(
-            images, *unmined
-        ):
+        if self._round_is_due():
             self._train(thorough=False)
         if not self._likely and not state.ranking_ticket and not state.training_ticket:
             waiting = queue.likely_by_class(scope, 0, policy.PAGE_CROPS)
@@ -161,25 +164,38 @@ class _Planner:
             return Step.OTHER_REVIEWERS
         return Step.IMAGES if images_on_their_way else self._step_when_dry()
 
+    def _round_is_due(self) -> bool:
+        if self._counts.new_class_boxes:
+            return True
+        # Once every image has been mined the queue soon runs dry, which starts a longer training.
+        unmined = (images.c.mining_ticket == 0, images.c.mined_generation == 0)
+        enough_is_new = policy.round_is_due(self._counts, self._state.trained_lessons)
+        return enough_is_new and self._scope.exists(images, *unmined, _is_incomplete(self._scope))
+
     def _step_when_dry(self) -> Step:
         """Every image is mined by the latest model, and nothing likely is left."""
         scope, state, counts = self._scope, self._state, self._counts
         may_look = policy.may_look_for_blind_spots(counts, state.blind_spots_offered)
-        if may_look and image_to_draw_on(scope):
+        if may_look and image_to_draw_on(scope, Step.BLIND_SPOTS):
             return Step.BLIND_SPOTS
         if counts.boxes and (
             not state.trained_thoroughly
+            or counts.filled_classes > state.trained_filled_classes
             or policy.retraining_would_pay(counts, state.trained_lessons)
         ):
             self._train(thorough=True)
             return Step.TRAINING
-        return Step.VERDICTS if self._probe() or self._reopen_skipped() else Step.FINISHED
+        if self._probe() or self._reopen_skipped():
+            return Step.VERDICTS
+        return Step.FINISHED if counts.boxes else Step.NOTHING_FOUND
 
     def _train(self, *, thorough: bool) -> None:
         state = self._state
         if self._act and not state.training_ticket:
             state.training_ticket = self._scope.new_ticket()
             state.trained_lessons, state.trained_thoroughly = self._counts.lessons, thorough
+            state.trained_class_ids = self._scope.class_ids
+            state.trained_filled_classes = self._counts.filled_classes
             self._scope.emit(
                 events.TrainingWanted(
                     project_id=self._scope.project.id,

@@ -19,7 +19,7 @@ PROBE_YIELD = 1 / 4
 
 EXAMPLE_BOXES = 14
 EXAMPLE_IMAGES = 3
-# Crowded images give enough examples sooner; images that are mostly empty must not ask for ever.
+# Crowded images give enough examples sooner, and for a rare object fewer must do.
 AMPLE_EXAMPLE_BOXES = 24
 MAX_EXAMPLE_IMAGES = 30
 BLIND_SPOT_IMAGES = 12
@@ -37,10 +37,14 @@ PRETRAINED_ROUND_LESSONS = 600
 @dataclass(frozen=True)
 class Counts:
     classes: int
-    # Classes that no pretrained detector knows, and their boxes.
+    # Those with a box.
+    filled_classes: int
+    # Those that no pretrained detector knows.
     example_classes: int
-    example_boxes: int
     empty_example_classes: int
+    # Those of them that no training has included yet, and their boxes.
+    new_classes: int
+    new_class_boxes: int
     boxes: int
     # Drawn or corrected.
     exact_boxes: int
@@ -54,15 +58,15 @@ class Counts:
 
 
 def needs_examples(counts: Counts) -> bool:
-    boxes, images = counts.example_boxes, counts.drawings_offered
+    boxes, images = counts.new_class_boxes, counts.drawings_offered
     enough = (
         boxes >= AMPLE_EXAMPLE_BOXES
         or (boxes >= EXAMPLE_BOXES and images >= EXAMPLE_IMAGES)
         or (boxes > 0 and images >= MAX_EXAMPLE_IMAGES)
     )
-    # A class that the pretrained detector lacks may simply not occur.
-    given_up = images >= MAX_EXAMPLE_IMAGES and counts.example_classes < counts.classes
-    return counts.example_classes > 0 and not enough and not given_up
+    # The new classes may simply not occur. With no others, there is nothing to do but look on.
+    given_up = images >= MAX_EXAMPLE_IMAGES and counts.new_classes < counts.classes
+    return counts.new_classes > 0 and not enough and not given_up
 
 
 def exact_boxes_left(counts: Counts) -> int:
@@ -108,8 +112,7 @@ def round_is_due(counts: Counts, trained_lessons: int) -> bool:
     """Rounds grow with what is known, so their total cost stays in step with the project."""
     least = MIN_ROUND_LESSONS if counts.example_classes else PRETRAINED_ROUND_LESSONS
     wanted = min(max(least, ROUND_GROWTH * trained_lessons), MAX_ROUND_LESSONS)
-    first_from_examples = trained_lessons == 0 and counts.example_boxes > 0
-    return counts.boxes > 0 and (first_from_examples or counts.lessons - trained_lessons >= wanted)
+    return counts.boxes > 0 and counts.lessons - trained_lessons >= wanted
 
 
 def retraining_would_pay(counts: Counts, trained_lessons: int) -> bool:

@@ -34,6 +34,8 @@ def candidates_ranked(scope: Scope, event: events.CandidatesRanked) -> None:
 def training_ended(scope: Scope, event: events.TrainingEnded) -> None:
     if event.ticket == scope.state.training_ticket:
         scope.state.training_ticket = 0
+        # Doubtful boxes are now worth mining, even if the new model was not put in use.
+        scope.state.thorough_trainings += scope.state.trained_thoroughly
 
 
 def work_failed(scope: Scope, event: events.WorkFailed) -> None:
@@ -46,7 +48,7 @@ def retry(scope: Scope) -> None:
     if not state.problem:
         return
     if state.training_ticket:
-        state.trained_lessons, state.trained_thoroughly = 0, False
+        state.trained_lessons, state.trained_thoroughly, state.trained_class_ids = 0, False, []
     state.ranking_due |= bool(state.ranking_ticket)
     state.problem, state.training_ticket, state.ranking_ticket = "", 0, 0
     scope.update(tables.images, tables.images.c.mining_ticket > 0, mining_ticket=0)

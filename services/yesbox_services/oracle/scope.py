@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.message import Message
@@ -47,7 +47,12 @@ class LoopState:
     # What the latest training was started with.
     trained_lessons: int = 0
     trained_thoroughly: bool = False
+    trained_class_ids: list[int] = field(default_factory=list)
+    trained_filled_classes: int = 0
+    thorough_trainings: int = 0
 
+    # The drawings start anew when a class is added.
+    class_count: int = 0
     drawings_offered: int = 0
     # Drawings since the examples, on images where nothing was found.
     blind_spots_offered: int = 0
@@ -68,6 +73,16 @@ class Scope:
     @property
     def class_ids(self) -> list[int]:
         return [object_class.id for object_class in self.project.classes]
+
+    @property
+    def example_class_ids(self) -> list[int]:
+        """The classes that no pretrained detector knows."""
+        return [each.id for each in self.project.classes if not each.pretrained_label]
+
+    @property
+    def new_class_ids(self) -> list[int]:
+        """Those of them that no training has included yet."""
+        return [id_ for id_ in self.example_class_ids if id_ not in self.state.trained_class_ids]
 
     def check_class(self, class_id: int) -> int:
         if class_id not in self.class_ids:

@@ -91,7 +91,9 @@ class TrainingServicer(TrainingServiceServicer):
     ) -> pb.CancelJobResponse:
         with self._database.write() as connection:
             job = jobs.get(connection, request.project_id, request.job_id)
-            jobs.end(connection, job, pb.JOB_STATE_CANCELLED)
+            # The loop cannot go on without its model, so it waits for a retry.
+            error = "The loop's training was cancelled. Retry to go on." if job.ticket else ""
+            jobs.end(connection, job, pb.JOB_STATE_CANCELLED, error=error)
             job = jobs.get(connection, request.project_id, request.job_id)
         return pb.CancelJobResponse(job=jobs.as_message(job))
 

@@ -47,6 +47,8 @@ def take_snapshot(context: Context, project_id: str) -> Snapshot:
     lessons = [_lesson(labels, images[labels.image_id], label_of, pictures) for labels in said]
     training = [lesson for lesson in lessons if lesson.key not in held_ids]
     if not any(len(lesson.boxes) for lesson in training):
+        if any(labels.labels for labels in said):
+            raise NotReady("Every box is a crowd or marked difficult. Add some plain ones.")
         raise NotReady(NO_BOXES)
     held_out = [lesson for lesson in lessons if lesson.key in held_ids]
     return Snapshot(project, pages[0].log_position, images, training, held_out)

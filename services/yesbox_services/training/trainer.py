@@ -68,6 +68,8 @@ def run_job(context: Context, job: Row[Any], report: ReportProgress) -> Trained:
     description.create_time.GetCurrentTime()
     report("Checking it on held-out images", 1)
     promote = _validate(model, incumbent, snapshot, load_features, description)
+    if promote and incumbent:
+        pictures.drop_spare_slots(incumbent.spec, model.spec)
     context.objects.put(description.object_key, model.to_bytes())
     return Trained(description, promote)
 

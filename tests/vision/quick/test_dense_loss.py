@@ -59,6 +59,11 @@ def test_a_candidate_with_no_verdict_is_not_taught_as_background():
     assert (objects > 0).tolist() == [True, False, True]
 
 
+def test_nothing_inside_a_crowd_is_taught_as_background():
+    objects, _ = gradients(1, ignored=torch.tensor([[1.0, -9, 9, 9]]))
+    assert (objects > 0).tolist() == [True, False, False]
+
+
 def test_a_no_pushes_down_its_own_class_and_hardly_another():
     box = torch.tensor([[0.0, 0, 1, 1]])
     own_objects, own_classes = gradients(0, box, torch.tensor([0]))

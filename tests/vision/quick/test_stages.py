@@ -80,11 +80,18 @@ def test_both_looks_map_the_refiners_edges_back_to_the_image():
 
 @pytest.mark.parametrize(
     ("sides", "long_side", "cells"),
-    [([200], 640, 32), ([40], 2000, 96), ([600, 40], 2000, 96), ([4], 640, 64), ([3], 9000, 256)],
+    [
+        ([200], 640, 32),
+        ([40], 2000, 96),
+        ([600] * 30 + [40] * 5, 2000, 96),
+        ([600] * 30 + [40], 2000, 32),
+        ([4], 640, 64),
+        ([3], 9000, 256),
+    ],
 )
 def test_resolution_follows_the_smallest_class(sides, long_side, cells):
     boxes = as_boxes([[0, 0, side, side] for side in sides])
-    assert cells_for(boxes, np.arange(len(sides)), np.full(len(sides), long_side)) == cells
+    assert cells_for(boxes, np.array(sides), np.full(len(sides), long_side)) == cells
 
 
 @pytest.mark.parametrize(("large", "small", "cells"), [(300, 0, 24), (100, 0, 32), (270, 30, 32)])

@@ -52,6 +52,11 @@ def background_weights(boxes: Tensor, target: DenseTarget) -> Tensor:
     weights = torch.full_like(boxes[:, 0], target.background_weight)
     if len(target.ignored):
         weights[box_iou(boxes, target.ignored).amax(dim=1) > NEAR_BOX_IOU] = 0
+    if len(target.ignored) and target.background_weight == 1:
+        # In a complete image these are crowds, whose members are far smaller than they are.
+        centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
+        inside = (centres > target.ignored[:, :2]) & (centres < target.ignored[:, 2:])
+        weights[inside.all(dim=2).any(dim=1)] = 0
     if len(target.boxes):
         weights[box_iou(boxes, target.boxes).amax(dim=1) > SAME_BOX_IOU] = 1
     return weights

@@ -1,6 +1,8 @@
 """The one feature extractor, for training and for detection."""
 
 import functools
+import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -23,8 +25,8 @@ Features = NDArray[np.int8]
 
 MAP_SHAPE: Shape = ["rows", "columns", FEATURE_WIDTH]
 CROPS_SHAPE: Shape = ["boxes", CROP_CELLS, CROP_CELLS, FEATURE_WIDTH]
-# Keeps the memory of one call small.
-CROPS_AT_ONCE = 32
+# Few enough that a crowded image is shared out among the cores.
+CROPS_AT_ONCE = 8
 _REVISION = 1
 
 
@@ -40,8 +42,10 @@ def image_input(graph: Graph) -> Value:
 
 def in_batches(session: Session, image: Pixels, boxes: Floats) -> list[NDArray[np.generic]]:
     """Runs a graph of an image and at least one box, and joins its outputs."""
-    starts = range(0, len(boxes), CROPS_AT_ONCE)
-    results = [session(image, boxes[start : start + CROPS_AT_ONCE]) for start in starts]
+    image = np.ascontiguousarray(image)
+    batches = np.array_split(boxes, math.ceil(len(boxes) / CROPS_AT_ONCE))
+    with ThreadPoolExecutor(images_at_once()) as pool:
+        results = list(pool.map(lambda batch: session(image, batch), batches))
     return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 

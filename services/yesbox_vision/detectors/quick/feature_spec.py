@@ -27,6 +27,8 @@ RESOLUTIONS = (32, 48, 64, 96, 128, 192, 256)
 # The side, in cells, that the smaller objects of each class should reach.
 MIN_OBJECT_CELLS = 1.3
 SMALL_OBJECT_PERCENTILE = 30
+# With fewer, one stray box could make every image many times dearer.
+MIN_CLASS_BOXES = 5
 MAX_ENLARGEMENT = 2
 # Half the cost, for when enough boxes have been seen to know that hardly any is small.
 COARSE_RESOLUTION = 24
@@ -67,7 +69,8 @@ def cells_for(boxes: Floats, labels: Integers, long_sides: Floats) -> int:
     `boxes` are in pixels, and `long_sides` holds the long side of each one's image.
     """
     shares = np.sqrt(box_sides(boxes).prod(axis=1)) / long_sides
-    by_class = [shares[labels == label] for label in np.unique(labels)]
+    classes, sizes = np.unique(labels, return_counts=True)
+    by_class = [shares, *(shares[labels == label] for label in classes[sizes >= MIN_CLASS_BOXES])]
     tiniest = min(float(np.percentile(each, 5)) for each in by_class)
     if len(boxes) >= COARSE_MIN_BOXES and COARSE_RESOLUTION * tiniest >= COARSE_MIN_OBJECT_CELLS:
         return COARSE_RESOLUTION

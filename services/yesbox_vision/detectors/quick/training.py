@@ -18,7 +18,7 @@ from yesbox_vision.detectors.quick.feature_spec import (
     cells_for,
     precision_for,
 )
-from yesbox_vision.detectors.quick.head_training import LoadFeatures, fit_head
+from yesbox_vision.detectors.quick.head_training import MEMORY_BYTES, LoadFeatures, fit_head
 from yesbox_vision.detectors.quick.model import QuickModel
 from yesbox_vision.detectors.quick.refiner_training import choose_teachers, fingerprint, fit_refiner
 from yesbox_vision.sessions import inference_device
@@ -41,10 +41,11 @@ class Schedule:
     refiner_crops: int
 
 
-def schedule_for(effort: Effort, image_count: int) -> Schedule:
+def schedule_for(effort: Effort, image_count: int, spec: FeatureSpec) -> Schedule:
     if effort == Effort.ROUND:
         steps = min(80 + 2 * image_count, 160)
-        return Schedule(min(image_count, 300), steps, refiner_boxes=120, refiner_crops=440)
+        images = min(image_count, 300, max(MEMORY_BYTES // spec.max_bytes, 1))
+        return Schedule(images, steps, refiner_boxes=120, refiner_crops=440)
     steps = min(100 + 8 * image_count, 200 + 3 * image_count // 2, 20_000)
     if effort == Effort.THOROUGH:
         return Schedule(image_count, steps, refiner_boxes=220, refiner_crops=440)
@@ -71,7 +72,7 @@ def train_quick(
     spec = choose_spec(images, previous)
     report("Preparing the backbone", 0)
     extractor = extractor_for(spec)
-    schedule = schedule_for(effort, len(images))
+    schedule = schedule_for(effort, len(images), spec)
 
     teachers = choose_teachers(images, schedule.refiner_boxes)
     lessons = f"{fingerprint(teachers)} {spec.precision}"
