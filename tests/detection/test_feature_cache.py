@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 import numpy as np
-
 from tests.support.uploads import noise_image
+
 from yesbox.v1.resources_pb2 import Image
 from yesbox_services.learning import pictures
 from yesbox_services.runtime.objects import image_key
