@@ -149,9 +149,12 @@ class _Planner:
 
         if self._round_is_due():
             self._train(thorough=False)
-        if not self._likely and not state.ranking_ticket and not state.training_ticket:
-            waiting = queue.likely_by_class(scope, 0, policy.PAGE_CROPS)
-            if policy.estimates_are_untested(self._counts, sum(waiting.values())):
+        if (
+            not (self._likely or state.ranking_ticket or state.training_ticket)
+            and self._is_sparse()
+        ):
+            waiting = queue.likely_by_class(scope, 0, 2 * policy.PROBE_CROPS)
+            if sum(waiting.values()) == 2 * policy.PROBE_CROPS:
                 self._probe()
         more_to_mine = self._mine_if_low()
         if self._likely:
@@ -168,9 +171,15 @@ class _Planner:
         if self._counts.new_class_boxes:
             return True
         # Once every image has been mined the queue soon runs dry, which starts a longer training.
-        unmined = (images.c.mining_ticket == 0, images.c.mined_generation == 0)
         enough_is_new = policy.round_is_due(self._counts, self._state.trained_lessons)
-        return enough_is_new and self._scope.exists(images, *unmined, _is_incomplete(self._scope))
+        return enough_is_new and self._has_fresh_images()
+
+    def _has_fresh_images(self) -> bool:
+        unmined = (images.c.mining_ticket == 0, images.c.mined_generation == 0)
+        return self._scope.exists(images, *unmined, _is_incomplete(self._scope))
+
+    def _is_sparse(self) -> bool:
+        return self._state.mining_yield < policy.SPARSE_YIELD and self._has_fresh_images()
 
     def _step_when_dry(self) -> Step:
         """Every image is mined by the latest model, and nothing likely is left."""
@@ -215,6 +224,8 @@ class _Planner:
             _is_incomplete(scope),
         )
         target, ready = policy.queue_target(counts), sum(self._likely.values())
+        if self._is_sparse():
+            target = policy.MIN_PAGE_CROPS
         # A better model is on its way, so mine only what keeps a person from waiting.
         if state.training_ticket:
             target = 0 if state.reviewer_waits else policy.PAGE_CROPS
@@ -225,7 +236,10 @@ class _Planner:
         return scope.exists(images, *stale)
 
     def _request_mining(self, next_up: list[Row[Any]], shortfall: int) -> None:
-        wanted = min(math.ceil(shortfall / max(self._state.mining_yield, 0.1)), MAX_IMAGES_MINING)
+        wanted = min(
+            math.ceil(shortfall / max(self._state.mining_yield, policy.SPARSE_YIELD)),
+            MAX_IMAGES_MINING,
+        )
         # Even, since a worker takes two images at a time.
         size = min(max(wanted // 8 * 2, 2), MAX_IMAGES_A_REQUEST)
         for start in range(0, len(next_up), size):

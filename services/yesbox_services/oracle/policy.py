@@ -16,6 +16,9 @@ MAX_EXPECTED_NOES = 4
 # Estimates can be wrong, so before it stops the loop shows this many of the best that are left.
 PROBE_CROPS = 12
 PROBE_YIELD = 1 / 4
+# Likely candidates an image. A model that finds fewer in fresh images is weak or too modest, and
+# learns more from a probe or a short page now than from a full queue much later.
+SPARSE_YIELD = 0.5
 
 EXAMPLE_BOXES = 14
 EXAMPLE_IMAGES = 3
@@ -94,11 +97,6 @@ def page_length(chances: Sequence[float]) -> int:
     """How many of these crops, likeliest first, make a page."""
     noes = itertools.accumulate(1 - min(chance, 1) for chance in chances)
     return max(sum(expected <= MAX_EXPECTED_NOES for expected in noes), MIN_PAGE_CROPS)
-
-
-def estimates_are_untested(counts: Counts, open_candidates: int) -> bool:
-    """Whether to probe now. A modest detector's candidates may all look unlikely, and be right."""
-    return counts.crops_judged < PAGE_CROPS and open_candidates >= PAGE_CROPS
 
 
 def queue_target(counts: Counts) -> int:
