@@ -111,3 +111,10 @@ def loop(start_services):
     running = Loop(start_services, image_count=5)
     yield running
     running.client.close()
+
+
+@pytest.fixture
+def large_loop(start_services):
+    running = Loop(start_services, image_count=200)
+    yield running
+    running.client.close()

@@ -113,3 +113,11 @@ def test_with_no_object_anywhere_it_says_so(loop):
         loop.project.answer_drawing(task, ImageEdit([], complete=True))
     assert (task.phase, task.activity[:9]) == ("finished", "No object")
     assert loop.trainings.drain() == []
+
+
+def test_a_model_that_finds_nothing_gets_more_examples_before_all_is_mined(large_loop):
+    started(large_loop)
+    mined = []
+    task = large_loop.work(lambda wanted: mined.extend(wanted.image_ids) or [])
+    assert isinstance(task, yesbox.Drawing)
+    assert 0 < len(mined) < len(large_loop.image_ids) / 2

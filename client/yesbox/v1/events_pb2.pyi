@@ -133,7 +133,7 @@ class CandidatesWanted(_message.Message):
     generation: _builtins.int
     """Which of the project's successive sets of detectors and classes this is for."""
     thorough: _builtins.bool
-    """Include doubtful boxes, because no better model is likely to follow."""
+    """Include doubtful boxes, because there are few others or no better model will follow."""
     @_builtins.property
     def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(

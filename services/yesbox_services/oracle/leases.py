@@ -13,8 +13,9 @@ from yesbox.v1.oracle_pb2 import Correction, Drawing, LeaseTaskRequest, Page, Ta
 from yesbox.v1.resources_pb2 import Candidate
 from yesbox_services.oracle import images, policy, queue, tables
 from yesbox_services.oracle.geometry import box_of
-from yesbox_services.oracle.planner import Plan, Step, image_to_draw_on, plan
+from yesbox_services.oracle.planner import Plan, plan
 from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.standing import Step, image_to_draw_on
 from yesbox_services.oracle.tables import candidates, tasks
 
 LEASE_SECONDS = 600

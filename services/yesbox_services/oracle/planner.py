@@ -5,42 +5,22 @@ It runs after every answer and event and keeps nothing between runs, so a restar
 
 import hashlib
 import math
-from collections import Counter
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row
+from sqlalchemy import Row
 
 from yesbox.v1 import events_pb2 as events
-from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN
 from yesbox_services.oracle import policy, queue
 from yesbox_services.oracle.images import MAX_SKIPS
 from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.standing import Step, count, image_to_draw_on, is_incomplete
 from yesbox_services.oracle.tables import candidates, images, tasks
-from yesbox_services.oracle.verdict_log import box_tallies
 
 # Requests stay small, so that they spread over the workers and the first page comes early.
 MAX_IMAGES_A_REQUEST = 8
 MAX_IMAGES_MINING = 128
 QUEUE_COUNT_LIMIT = 2000
-
-
-class Step(Enum):
-    """What the loop needs next."""
-
-    NOTHING_TO_WORK_ON = "Add images and classes to begin."
-    BLOCKED = "Background work failed."
-    EXAMPLES = "Draw a few examples to start from."
-    BLIND_SPOTS = "Check some images in which nothing was found."
-    VERDICTS = "Crops are waiting for a yes or no."
-    OTHER_REVIEWERS = "The last tasks are out with reviewers."
-    IMAGES = "Taking in images."
-    TRAINING = "Training the detector on the answers so far."
-    MINING = "Looking for objects."
-    PAUSED = "Nothing is running. `yesbox label` goes on with the loop."
-    NOTHING_FOUND = "No object was drawn or accepted. Check the classes, or add other images."
-    FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
 
 
 @dataclass(frozen=True)
@@ -53,41 +33,9 @@ class Plan:
     mining: bool
 
 
-def count(scope: Scope) -> policy.Counts:
-    tallies = box_tallies(scope)
-    by_class: Counter[int] = Counter()
-    for (class_id, _), boxes in tallies.items():
-        by_class[class_id] += boxes
-    exact = (ORIGIN_DRAWN, ORIGIN_CORRECTED)
-    return policy.Counts(
-        classes=len(scope.project.classes),
-        filled_classes=len(+by_class),
-        example_classes=len(scope.example_class_ids),
-        empty_example_classes=sum(not by_class[id_] for id_ in scope.example_class_ids),
-        new_classes=len(scope.new_class_ids),
-        new_class_boxes=sum(by_class[id_] for id_ in scope.new_class_ids),
-        boxes=tallies.total(),
-        exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
-        crops_judged=scope.state.crops_judged,
-        drawings_offered=scope.state.drawings_offered,
-    )
-
-
-def image_to_draw_on(scope: Scope, step: Step) -> Row[Any] | None:
-    """Chosen blindly. A class that came late may be in images that have other boxes."""
-    query = scope.select(images).where(~images.c.offered_for_drawing, _is_incomplete(scope))
-    if step == Step.BLIND_SPOTS:
-        query = query.where(images.c.box_count == 0)
-    return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
-
-
 def plan(scope: Scope, *, act: bool) -> Plan:
     """Says what is needed next. With `act`, also starts it, if anybody wants tasks."""
     return _Planner(scope, act and scope.state.is_wanted).run()
-
-
-def _is_incomplete(scope: Scope) -> ColumnElement[bool]:
-    return images.c.complete_class_count < len(scope.project.classes)
 
 
 class _Planner:
@@ -153,8 +101,9 @@ class _Planner:
             not (self._likely or state.ranking_ticket or state.training_ticket)
             and self._is_sparse()
         ):
-            waiting = queue.likely_by_class(scope, 0, 2 * policy.PROBE_CROPS)
-            if sum(waiting.values()) == 2 * policy.PROBE_CROPS:
+            if self._has_blind_spot():
+                return Step.BLIND_SPOTS
+            if len(queue.best_open(scope, 2 * policy.PROBE_CROPS)) == 2 * policy.PROBE_CROPS:
                 self._probe()
         more_to_mine = self._mine_if_low()
         if self._likely:
@@ -176,16 +125,19 @@ class _Planner:
 
     def _has_fresh_images(self) -> bool:
         unmined = (images.c.mining_ticket == 0, images.c.mined_generation == 0)
-        return self._scope.exists(images, *unmined, _is_incomplete(self._scope))
+        return self._scope.exists(images, *unmined, is_incomplete(self._scope))
 
     def _is_sparse(self) -> bool:
         return self._state.mining_yield < policy.SPARSE_YIELD and self._has_fresh_images()
 
+    def _has_blind_spot(self) -> bool:
+        may_look = policy.may_look_for_blind_spots(self._counts, self._state.blind_spots_offered)
+        return may_look and image_to_draw_on(self._scope, Step.BLIND_SPOTS) is not None
+
     def _step_when_dry(self) -> Step:
         """Every image is mined by the latest model, and nothing likely is left."""
-        scope, state, counts = self._scope, self._state, self._counts
-        may_look = policy.may_look_for_blind_spots(counts, state.blind_spots_offered)
-        if may_look and image_to_draw_on(scope, Step.BLIND_SPOTS):
+        state, counts = self._state, self._counts
+        if self._has_blind_spot():
             return Step.BLIND_SPOTS
         if counts.boxes and (
             not state.trained_thoroughly
@@ -221,7 +173,7 @@ class _Planner:
         stale = (
             images.c.mining_ticket == 0,
             images.c.mined_generation < state.generation,
-            _is_incomplete(scope),
+            is_incomplete(scope),
         )
         target, ready = policy.queue_target(counts), sum(self._likely.values())
         if self._is_sparse():
@@ -255,7 +207,7 @@ class _Planner:
             model_version=state.model_version,
             ticket=scope.new_ticket(),
             generation=state.generation,
-            thorough=state.trained_thoroughly,
+            thorough=state.trained_thoroughly or self._is_sparse(),
         )
         scope.update(images, images.c.id.in_(image_ids), mining_ticket=wanted.ticket)
         scope.emit(wanted, key=image_ids[0])

@@ -8,9 +8,10 @@ from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1.resources_pb2 import Origin
 from yesbox_services.oracle import queue
 from yesbox_services.oracle.images import MAX_SKIPS
-from yesbox_services.oracle.planner import Step, plan
+from yesbox_services.oracle.planner import plan
 from yesbox_services.oracle.policy import LIKELY
 from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.standing import Step
 from yesbox_services.oracle.tables import candidates, images
 from yesbox_services.oracle.verdict_log import box_tallies
 

@@ -1,0 +1,62 @@
+"""Where a project stands, in the terms that the planner decides on."""
+
+from collections import Counter
+from enum import Enum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row
+
+from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN
+from yesbox_services.oracle import policy
+from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.tables import images
+from yesbox_services.oracle.verdict_log import box_tallies
+
+
+class Step(Enum):
+    """What the loop needs next."""
+
+    NOTHING_TO_WORK_ON = "Add images and classes to begin."
+    BLOCKED = "Background work failed."
+    EXAMPLES = "Draw a few examples to start from."
+    BLIND_SPOTS = "Check some images in which nothing was found."
+    VERDICTS = "Crops are waiting for a yes or no."
+    OTHER_REVIEWERS = "The last tasks are out with reviewers."
+    IMAGES = "Taking in images."
+    TRAINING = "Training the detector on the answers so far."
+    MINING = "Looking for objects."
+    PAUSED = "Nothing is running. `yesbox label` goes on with the loop."
+    NOTHING_FOUND = "No object was drawn or accepted. Check the classes, or add other images."
+    FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
+
+
+def count(scope: Scope) -> policy.Counts:
+    tallies = box_tallies(scope)
+    by_class: Counter[int] = Counter()
+    for (class_id, _), boxes in tallies.items():
+        by_class[class_id] += boxes
+    exact = (ORIGIN_DRAWN, ORIGIN_CORRECTED)
+    return policy.Counts(
+        classes=len(scope.project.classes),
+        filled_classes=len(+by_class),
+        example_classes=len(scope.example_class_ids),
+        empty_example_classes=sum(not by_class[id_] for id_ in scope.example_class_ids),
+        new_classes=len(scope.new_class_ids),
+        new_class_boxes=sum(by_class[id_] for id_ in scope.new_class_ids),
+        boxes=tallies.total(),
+        exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
+        crops_judged=scope.state.crops_judged,
+        drawings_offered=scope.state.drawings_offered,
+    )
+
+
+def image_to_draw_on(scope: Scope, step: Step) -> Row[Any] | None:
+    """Chosen blindly. A class that came late may be in images that have other boxes."""
+    query = scope.select(images).where(~images.c.offered_for_drawing, is_incomplete(scope))
+    if step == Step.BLIND_SPOTS:
+        query = query.where(images.c.box_count == 0)
+    return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
+
+
+def is_incomplete(scope: Scope) -> ColumnElement[bool]:
+    return images.c.complete_class_count < len(scope.project.classes)
