@@ -31,7 +31,7 @@ def test_auto_draws_for_the_unknown_class_and_proposes_the_known_ones(street, tm
         assert {crop.source for crop in page.crops} == {"pretrained"}
         truth = {image.name.rpartition("/")[2]: image for image in read_dataset(street).images}
         best = page.crops[0]
-        true_boxes = truth[project.image(best.image.id).names[0].rpartition("/")[2]].boxes
+        true_boxes = truth[project.image(best.image.id).names[0].rpartition("/")[2]].annotations
         assert max(best.box.iou(true.box) for true in true_boxes) > 0.7
 
         project.add_classes(["cone"])
