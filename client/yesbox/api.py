@@ -1,10 +1,12 @@
 """Every name that the `yesbox` package offers at its top level."""
 
+from yesbox.administration import DeadLetter, DeadLetters, Role, Token
 from yesbox.client import Client, connect, local
 from yesbox.errors import (
     AccessDenied,
     AlreadyExists,
     InvalidInput,
+    NotAllowed,
     NotFound,
     NotReady,
     Unavailable,
@@ -65,6 +67,8 @@ __all__ = [
     "CorrectionAnswer",
     "Crop",
     "CropAnswer",
+    "DeadLetter",
+    "DeadLetters",
     "Drawing",
     "DrawnBox",
     "Evaluation",
@@ -82,6 +86,7 @@ __all__ = [
     "Label",
     "LoopReport",
     "Model",
+    "NotAllowed",
     "NotFound",
     "NotReady",
     "ObjectClass",
@@ -94,11 +99,13 @@ __all__ = [
     "Project",
     "ProjectInfo",
     "Relabel",
+    "Role",
     "ScoredBox",
     "Source",
     "Start",
     "Task",
     "TaskImage",
+    "Token",
     "TrainingJob",
     "Unavailable",
     "Verdict",

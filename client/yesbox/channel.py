@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,10 @@ import grpc
 
 from yesbox.errors import Unavailable
 from yesbox.status_codes import is_connection_failure, translate
+
+REQUEST_ID_HEADER = "x-request-id"
+# Set by a service while it handles a call or an event, so that its own calls are logged as part.
+request_id = ContextVar("request_id", default="")
 
 MAX_MESSAGE_BYTES = 32 << 20
 # Generous, because a first call may wait for another service to load its libraries.
@@ -42,7 +47,7 @@ class ServiceChannel:
     ) -> None:
         self._service = service
         self._locate = locate
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._authorization = (("authorization", f"Bearer {token}"),) if token else ()
         self._credentials = credentials
         self._channels: dict[str, grpc.Channel] = {}
         self._closed = False
@@ -82,7 +87,7 @@ class ServiceChannel:
             address, channel = self._connect()
             try:
                 remaining = deadline - time.monotonic()
-                return bind(channel)(request, timeout=remaining, metadata=self._metadata)
+                return bind(channel)(request, timeout=remaining, metadata=self._metadata())
             except grpc.RpcError as error:
                 self._pause_or_raise(error, address, pauses)
 
@@ -92,7 +97,7 @@ class ServiceChannel:
         pauses: Iterator[float] = iter(_RETRY_PAUSES)
         while True:
             address, channel = self._connect()
-            call = bind(channel)(request, timeout=timeout, metadata=self._metadata)
+            call = bind(channel)(request, timeout=timeout, metadata=self._metadata())
             try:
                 for response in call:
                     pauses = iter(())  # A repeat would now yield responses twice.
@@ -121,7 +126,7 @@ class ServiceChannel:
                 started.result().cancel()
 
         address, channel = self._connect()
-        call = bind(channel)(guarded_requests(), timeout=timeout, metadata=self._metadata)
+        call = bind(channel)(guarded_requests(), timeout=timeout, metadata=self._metadata())
         started.set_result(call)
         try:
             yield from call
@@ -131,6 +136,10 @@ class ServiceChannel:
             raise translate(error, self._service, address) from None
         finally:
             call.cancel()
+
+    def _metadata(self) -> tuple[tuple[str, str], ...]:
+        cause = request_id.get()
+        return (*self._authorization, (REQUEST_ID_HEADER, cause)) if cause else self._authorization
 
     def _pause_or_raise(self, error: grpc.RpcError, address: str, pauses: Iterator[float]) -> None:
         pause = next(pauses, None) if is_connection_failure(error) else None

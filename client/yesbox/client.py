@@ -6,6 +6,7 @@ from typing import Self
 from uuid import uuid4
 
 from yesbox import from_wire, to_wire
+from yesbox.administration import Administration
 from yesbox.project import Project
 from yesbox.transport import Stubs
 from yesbox.types import ProjectInfo, Start
@@ -18,6 +19,7 @@ class Client:
 
     def __init__(self, stubs: Stubs) -> None:
         self._stubs = stubs
+        self.admin = Administration(stubs)
 
     def __enter__(self) -> Self:
         return self
@@ -54,8 +56,10 @@ class Client:
 
     def get_project(self, name: str) -> Project:
         """Raises `NotFound` if there is none of that name."""
-        found = self._stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(name=name)).project
-        return Project(self._stubs, from_wire.project(found))
+        return self._find_project(catalog_pb2.GetProjectRequest(name=name))
+
+    def project_with_id(self, project_id: str) -> Project:
+        return self._find_project(catalog_pb2.GetProjectRequest(project_id=project_id))
 
     def list_projects(self) -> list[ProjectInfo]:
         """In the order of their names."""
@@ -81,6 +85,10 @@ class Client:
     def device(self) -> str:
         """What inference really runs on: "cpu" or "cuda"."""
         return self._stubs.detection.GetDevice(detection_pb2.GetDeviceRequest()).device
+
+    def _find_project(self, request: catalog_pb2.GetProjectRequest) -> Project:
+        found = self._stubs.catalog.GetProject(request).project
+        return Project(self._stubs, from_wire.project(found))
 
 
 def connect(

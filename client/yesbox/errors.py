@@ -22,7 +22,11 @@ class NotReady(YesboxError):
 
 
 class AccessDenied(YesboxError):
-    """The token is missing, wrong or not allowed to do this."""
+    """The token is missing, wrong, revoked or not allowed to do this."""
+
+
+class NotAllowed(AccessDenied):
+    """The token is valid, but its role or its projects do not cover this."""
 
 
 class Unavailable(YesboxError):

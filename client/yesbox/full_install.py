@@ -3,6 +3,7 @@
 Imports are late, because those packages are slow to load and may be absent.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,6 +50,31 @@ def serve_services(
     from yesbox_services.runtime.process import serve
 
     serve(names, workspace, port=port, on_ready=on_ready)
+
+
+def serve_replica(names: Sequence[str]) -> None:
+    """Runs services as part of a cluster until SIGTERM, and then ends the process."""
+    require("Running services")
+    from yesbox_services.runtime.cluster import replica
+
+    replica.serve(names)
+    # A normal exit would wait for, or crash in, a thread that outlasted the drain inside a model.
+    os._exit(0)
+
+
+def serve_page_replica() -> None:
+    require("The review page")
+    from yesbox_services.runtime.cluster import page_replica
+    from yesbox_services.web.sign_in import TokenGuard
+
+    page_replica.serve(TokenGuard)
+
+
+def migrate_cluster() -> None:
+    require("Migrating")
+    from yesbox_services.runtime.cluster import replica
+
+    replica.migrate()
 
 
 class ModelFile:

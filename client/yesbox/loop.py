@@ -4,10 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar, runtime_checkable
 
 from yesbox import to_wire
-from yesbox.errors import InvalidInput, NotReady
+from yesbox.errors import InvalidInput, NotReady, Unavailable
 from yesbox.tasks import (
     Correction,
     CorrectionAnswer,
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.05
 REPORT_SECONDS = 0.5
 DEFAULT_PAGE_CROPS = 48
+OUTAGE_PAUSE_SECONDS = 0.5
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @runtime_checkable
@@ -111,6 +115,7 @@ class Loop:
         reviewer: str,
         max_crops: int | None,
         wait_for_learning: bool,
+        patience: float,
     ) -> None:
         if not isinstance(oracle, Oracle):
             raise InvalidInput(f"An oracle needs an answer_page(page) method; {oracle!r} has none.")
@@ -121,6 +126,7 @@ class Loop:
         self._reviewer = reviewer
         self._max_crops = max_crops
         self._wait_for_learning = wait_for_learning
+        self._patience = patience
         self._tally: Counter[str] = Counter()
         self._started = time.monotonic()
         self._next_report = 0.0
@@ -128,7 +134,8 @@ class Loop:
     def run(self) -> LoopReport:
         self._project.retry()
         while not self._budget_spent():
-            leased = self._project.next_task(
+            leased = self._patiently(
+                self._project.next_task,
                 reviewer=self._reviewer,
                 max_crops=self._page_size(),
                 wait_for_learning=self._wait_for_learning,
@@ -136,12 +143,26 @@ class Loop:
             if not isinstance(leased, Progress):
                 self._answer(leased)
                 if self._on_progress:
-                    self._report(self._project.progress())
+                    self._report(self._patiently(self._project.progress))
             elif leased.phase is Phase.FINISHED:
                 return self._report(leased)
             else:
                 self._wait(leased)
-        return self._report(self._project.progress())
+        return self._report(self._patiently(self._project.progress))
+
+    def _patiently(
+        self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Repeats the very call, so that an answer is not asked for again because of an outage."""
+        deadline = None
+        while True:
+            try:
+                return call(*args, **kwargs)
+            except Unavailable:
+                deadline = deadline or time.monotonic() + self._patience
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(OUTAGE_PAUSE_SECONDS)
 
     def _budget_spent(self) -> bool:
         limits_and_spent = (
@@ -162,7 +183,7 @@ class Loop:
             raise NotReady(progress.problem)
         if progress.phase is Phase.EMPTY:
             # The catalog may hold images that the oracle service has yet to hear of.
-            info = self._project.info()
+            info = self._patiently(self._project.info)
             if not (info.image_count and info.classes):
                 lacking = "classes" if info.image_count else "images"
                 raise NotReady(f"Project {info.name!r} has no {lacking}; add some first.")
@@ -192,8 +213,10 @@ class Loop:
 
     def _answer_page(self, page: Page) -> None:
         shown = time.monotonic()
-        answers = to_wire.answers_by_crop(page, self._oracle.answer_page(page))
-        self._project.answer_page(page, answers, seconds_spent=time.monotonic() - shown)
+        answers = to_wire.answers_by_crop(page, self._patiently(self._oracle.answer_page, page))
+        self._patiently(
+            self._project.answer_page, page, answers, seconds_spent=time.monotonic() - shown
+        )
         self._tally.update(pages=1, crops_shown=len(page.crops))
         for crop in page.crops:
             answer = answers.get(crop.id, Verdict.SKIP)
@@ -207,27 +230,34 @@ class Loop:
             self._pass_over(drawing)
             return
         shown = time.monotonic()
-        edit = self._oracle.draw(drawing)
-        self._project.answer_drawing(drawing, edit, seconds_spent=time.monotonic() - shown)
+        edit = self._patiently(self._oracle.draw, drawing)
+        self._patiently(
+            self._project.answer_drawing, drawing, edit, seconds_spent=time.monotonic() - shown
+        )
         self._tally["images_shown"] += 1
         self._tally.update("boxes_corrected" if b.replaces else "boxes_drawn" for b in edit.boxes)
 
     def _pass_over(self, drawing: Drawing) -> None:
         """With some examples to learn from, the loop can do without further drawings."""
-        classes = self._project.progress().classes
+        classes = self._patiently(self._project.progress).classes
         if not any(each.boxes for each in classes if each.class_name in drawing.class_names):
-            self._project.release(drawing)
+            self._patiently(self._project.release, drawing)
             raise NotReady(
                 f"The loop needs examples of {', '.join(drawing.class_names)}: give the oracle a "
                 "draw(drawing) method, or first import a few boxes or draw them in `yesbox label`."
             )
-        self._project.answer_drawing(drawing, ImageEdit())
+        self._patiently(self._project.answer_drawing, drawing, ImageEdit())
 
     def _answer_correction(self, correction: Correction) -> None:
         shown = time.monotonic()
         answer: CorrectionAnswer = Verdict.SKIP
         if isinstance(self._oracle, Corrects):
-            answer = self._oracle.correct(correction)
-        self._project.answer_correction(correction, answer, seconds_spent=time.monotonic() - shown)
+            answer = self._patiently(self._oracle.correct, correction)
+        self._patiently(
+            self._project.answer_correction,
+            correction,
+            answer,
+            seconds_spent=time.monotonic() - shown,
+        )
         if not isinstance(answer, str):
             self._tally["boxes_corrected"] += 1

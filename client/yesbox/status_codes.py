@@ -1,11 +1,14 @@
 """How the exception family travels over gRPC, in both directions."""
 
+import re
+
 import grpc
 
 from yesbox.errors import (
     AccessDenied,
     AlreadyExists,
     InvalidInput,
+    NotAllowed,
     NotFound,
     NotReady,
     Unavailable,
@@ -21,12 +24,13 @@ _CODES: dict[type[YesboxError], grpc.StatusCode] = {
     NotFound: grpc.StatusCode.NOT_FOUND,
     AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
     NotReady: grpc.StatusCode.FAILED_PRECONDITION,
+    NotAllowed: grpc.StatusCode.PERMISSION_DENIED,
     AccessDenied: grpc.StatusCode.UNAUTHENTICATED,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
 }
-_ERRORS = {code: kind for kind, code in _CODES.items()} | {
-    grpc.StatusCode.PERMISSION_DENIED: AccessDenied
-}
+_ERRORS = {code: kind for kind, code in _CODES.items()}
+# How gRPC reports a proxy that has lost the service in the middle of a call.
+_LOST_BEHIND_PROXY = re.compile("RST_STREAM|http2 header with status: 5|without trailers")
 
 
 def status_code(error: YesboxError) -> grpc.StatusCode:
@@ -37,6 +41,7 @@ def status_code(error: YesboxError) -> grpc.StatusCode:
 def is_connection_failure(error: grpc.RpcError) -> bool:
     # A server that stops cancels the calls that outlast its grace period.
     lost = error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+    lost = lost or bool(_LOST_BEHIND_PROXY.search(error.details() or ""))
     return lost and not _is_explained(error)
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+DEFAULT_REVIEWER = "sdk"
+
 # Takes a region (None for the whole image) and the length of the long side; returns a JPEG.
 Renderer: TypeAlias = Callable[[Box | None, int], bytes]
 

@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 
 import yesbox_services
 from yesbox.errors import NotReady
-from yesbox_services.runtime.database import Database
+from yesbox_services.runtime.database.sqlite import SqliteDatabase
 from yesbox_services.runtime.migrations import alembic_config, migrate
 
 ROOT = Path(yesbox_services.__file__).parent
@@ -22,7 +22,7 @@ CATALOG = "yesbox_services.catalog"
 
 @pytest.fixture
 def database(tmp_path):
-    database = Database(tmp_path / "records.sqlite")
+    database = SqliteDatabase(tmp_path / "records.sqlite")
     yield database
     database.close()
 
@@ -45,8 +45,8 @@ def test_the_revisions_build_exactly_the_declared_tables(database, package):
 def test_records_at_the_head_open_without_alembic(database, tmp_path):
     migrate(database, CATALOG)
     script = (
-        "import sys; from yesbox_services.runtime.migrations import Database, migrate;"
-        f"migrate(Database(sys.argv[1]), {CATALOG!r}); sys.exit('alembic' in sys.modules)"
+        "import sys; from yesbox_services.runtime.migrations import SqliteDatabase, migrate;"
+        f"migrate(SqliteDatabase(sys.argv[1]), {CATALOG!r}); sys.exit('alembic' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "records.sqlite"], check=True)
 

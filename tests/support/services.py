@@ -8,6 +8,7 @@ from yesbox.transport import Stubs
 from yesbox.v1 import proposals_pb2, proposals_pb2_grpc
 from yesbox.workspace import Workspace
 from yesbox_services.runtime.bus import Envelope, topic_of
+from yesbox_services.runtime.embedded import embedded_site
 from yesbox_services.runtime.host import Host
 from yesbox_services.runtime.service import Service
 from yesbox_services.runtime.settings import Settings
@@ -28,11 +29,13 @@ class RunningServices:
             claims = {name: self.workspace.claim(name) for name in (*names, *stand_ins)}
             for claim in claims.values():
                 resources.callback(claim.release)
-            host = Host(self.workspace, claims, Settings(**quick | (settings or {})), stand_ins)
+            settings = Settings(**quick | (settings or {}))
+            site = resources.enter_context(embedded_site(self.workspace, claims, settings))
+            host = Host(site, list(claims), settings, stand_ins)
             resources.callback(host.stop, 3)
             self.stubs = resources.enter_context(Stubs.peers(self.workspace, patience=0))
             self._resources = resources.pop_all()
-        self.address, self.contexts, self.bus = host.address, host.contexts, host.bus
+        self.address, self.contexts, self.bus = host.address, host.contexts, site.bus
 
     def publish(self, event):
         self.bus.publish([Envelope(topic_of(type(event)), "", event.SerializeToString())])
@@ -80,10 +83,10 @@ class LabelsOnlyProposals(proposals_pb2_grpc.ProposalsServiceServicer):
         return proposals_pb2.ListPretrainedLabelsResponse(labels=self.labels)
 
 
-def wait_until(condition, timeout=20):
+def wait_until(condition, timeout=20, pause=0.01):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"the condition was still false after {timeout} s"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value

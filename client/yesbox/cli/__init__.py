@@ -8,7 +8,16 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from yesbox.cli import datasets, detecting, labelling, models, output, simulating, status
+from yesbox.cli import (
+    administering,
+    datasets,
+    detecting,
+    labelling,
+    models,
+    output,
+    simulating,
+    status,
+)
 from yesbox.errors import YesboxError
 
 _INTERRUPTED = 130
@@ -52,11 +61,25 @@ app.command()(detecting.evaluate)
 app.command()(datasets.export)
 app.command()(simulating.simulate)
 app.command()(labelling.serve)
+app.command()(administering.migrate)
+app.command()(administering.resync)
 
 _model_app = _typer("List model versions, or put one in use.")
 _model_app.command("list")(models.list_models)
 _model_app.command("use")(models.use_model)
 app.add_typer(_model_app, name="model")
+
+_token_app = _typer("Make, list and revoke the tokens of a server.")
+_token_app.command("create")(administering.create_token)
+_token_app.command("list")(administering.list_tokens)
+_token_app.command("revoke")(administering.revoke_token)
+app.add_typer(_token_app, name="token")
+
+_letters_app = _typer("List, replay or discard the events that services have given up on.")
+_letters_app.command("list")(administering.list_dead_letters)
+_letters_app.command("replay")(administering.replay_dead_letters)
+_letters_app.command("discard")(administering.discard_dead_letters)
+app.add_typer(_letters_app, name="dead-letters")
 
 
 def main() -> None:

@@ -33,7 +33,10 @@ class Format(StrEnum):
 def import_(
     target: Target,
     paths: Annotated[
-        list[str], Argument(metavar="PATH", help="Folders, globs, zips, images or label files.")
+        list[str],
+        Argument(
+            metavar="PATH", help="Folders, globs, zips, s3:// prefixes, images or label files."
+        ),
     ],
     class_map: options.ClassMap = None,
     as_predictions: Annotated[

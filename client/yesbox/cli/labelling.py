@@ -119,6 +119,13 @@ def serve(
     web_port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")
     ] = 0,
+    cluster: Annotated[
+        bool,
+        Option(
+            "--cluster",
+            help="As a replica on Kafka, S3 and PostgreSQL, set up by YESBOX_* variables.",
+        ),
+    ] = False,
 ) -> None:
     """Run one service, several, or all, until stopped."""
     from yesbox.workspace import SERVICE_NAMES
@@ -127,6 +134,9 @@ def serve(
     names = list(dict.fromkeys(services or known))
     if unknown := [name for name in names if name not in known]:
         raise InvalidInput(f"There is no service {unknown[0]!r}. Use {', '.join(known)}.")
+    if cluster:
+        _serve_replica(names if services else SERVICE_NAMES)
+        return
     if names != [_WEB] and target.server:
         raise InvalidInput(
             "Only web can use another --server; the other services need a workspace."
@@ -138,6 +148,17 @@ def serve(
                 _serve_page(target, client, web_port or port or 0)
         else:
             _serve_services(target, client, names, port, web_port)
+
+
+def _serve_replica(names: Sequence[str]) -> None:
+    from yesbox import full_install
+
+    if _WEB not in names:
+        full_install.serve_replica(names)
+    elif len(names) == 1:
+        full_install.serve_page_replica()
+    else:
+        raise InvalidInput("In a cluster, web runs in a process of its own.")
 
 
 def _serve_page(target: Target, client: "Client", port: int) -> None:

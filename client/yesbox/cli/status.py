@@ -7,6 +7,7 @@ from yesbox.cli import options, output
 from yesbox.cli.models import describe_quality
 from yesbox.cli.output import counted
 from yesbox.cli.target import Target, takes_target
+from yesbox.errors import NotAllowed
 from yesbox.types import Job, Model, Progress, ProjectInfo
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def _print_status(target: Target, client: "Client", as_json: bool) -> None:
     project = target.open(client)
     progress, info, jobs = project.progress(), project.info(), project.jobs(_JOBS_SHOWN)
     model = next((model for model in project.models() if model.in_use), None)
-    device = client.device()
+    device, dead_letters = client.device(), _count_dead_letters(client)
     if as_json:
         output.print_json(
             {
@@ -48,18 +49,30 @@ def _print_status(target: Target, client: "Client", as_json: bool) -> None:
                 "detector": info.detector,
                 "pretrained_model": info.pretrained_model,
                 "device": device,
+                "dead_letters": dead_letters,
                 "model": asdict(model) if model else None,
                 "jobs": [asdict(job) for job in jobs],
             }
         )
         return
-    output.print_table((), _overview(info, progress, model, device))
+    rows = _overview(info, progress, model, device)
+    if dead_letters:
+        rows.append(("Dead letters", f"{dead_letters:,}; see `yesbox dead-letters list`"))
+    output.print_table((), rows)
     if info.classes:
         output.say()
         _print_classes(info, progress)
     if jobs:
         output.say()
         output.print_table(("Job", "State", "Detail"), map(_job_row, jobs))
+
+
+def _count_dead_letters(client: "Client") -> int | None:
+    """They are the whole server's, so a token for some projects does not see them."""
+    try:
+        return client.admin.dead_letters().total
+    except NotAllowed:
+        return None
 
 
 def _overview(

@@ -50,6 +50,14 @@ class Target:
         bool | None,
         Option(envvar="YESBOX_TLS", help="By default on for every server but loopback."),
     ] = None
+    ca_file: Annotated[
+        Path | None,
+        Option(
+            envvar="YESBOX_CA_FILE",
+            metavar="PEM",
+            help="Use TLS, and trust this certificate or private authority.",
+        ),
+    ] = None
 
     @property
     def folder(self) -> Path:
@@ -58,7 +66,8 @@ class Target:
     def connect(self, *, create: bool = False, services: Sequence[str] | None = None) -> "Client":
         """Without `create`, a mistyped workspace is an error and not a new folder."""
         if self.server:
-            return yesbox.connect(self.server, token=self.token, tls=self.tls)
+            tls = self.tls is not False and (self.ca_file or self.tls)
+            return yesbox.connect(self.server, token=self.token, tls=tls)
         if not (create or self.folder.exists()):
             raise NotFound(
                 f"There is no workspace {self.folder}. Name one with --workspace, "

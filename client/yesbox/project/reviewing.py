@@ -7,6 +7,7 @@ from uuid import uuid4
 from yesbox import from_wire, loop, to_wire
 from yesbox.project.base import ProjectBase
 from yesbox.tasks import (
+    DEFAULT_REVIEWER,
     Correction,
     CorrectionAnswer,
     Drawing,
@@ -17,8 +18,6 @@ from yesbox.tasks import (
 )
 from yesbox.types import ImageLabels, Progress
 from yesbox.v1 import oracle_pb2
-
-DEFAULT_REVIEWER = "sdk"
 
 
 def _id_of(task: Task | str) -> str:
@@ -139,12 +138,14 @@ class ProjectReviewing(ProjectBase):
         reviewer: str = DEFAULT_REVIEWER,
         max_crops: int | None = None,
         wait_for_learning: bool = True,
+        patience: float = 120,
     ) -> loop.LoopReport:
         """Puts tasks to `oracle` until verifying stops paying or the budget is spent.
 
         `on_progress` gets the report so far, after each answer and twice a second while waiting.
         Raises `NotReady` if the project is empty or blocked, or has no example and the oracle
         cannot draw. After any interruption, the same call goes on from the unanswered task.
+        Once it has begun, it waits up to `patience` seconds for a service that is `Unavailable`.
         """
         return loop.Loop(
             self,
@@ -154,6 +155,7 @@ class ProjectReviewing(ProjectBase):
             reviewer=reviewer,
             max_crops=max_crops,
             wait_for_learning=wait_for_learning,
+            patience=patience,
         ).run()
 
     def _task(self, message: oracle_pb2.Task) -> Task:

@@ -142,6 +142,8 @@ class Simulation:
             budget=budget,
             on_progress=watch,
             reviewer=REVIEWER,
+            # An outage would count in the wall time that is reported, and a run can be resumed.
+            patience=0,
         )
 
     def _finish_model(self, project: Project, on_progress: Watcher) -> Evaluation | None:

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from yesbox.v1 import administration_pb2 as yesbox_dot_v1_dot_administration__pb2
 from yesbox.v1 import catalog_pb2 as yesbox_dot_v1_dot_catalog__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class CatalogServiceStub:
-    """Projects, their classes and their images.
+    """Projects, their classes and their images, and who may use them.
     """
 
     def __init__(self, channel):
@@ -85,10 +86,45 @@ class CatalogServiceStub:
                 request_serializer=yesbox_dot_v1_dot_catalog__pb2.RenderImageRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_catalog__pb2.RenderImageResponse.FromString,
                 _registered_method=True)
+        self.CreateToken = channel.unary_unary(
+                '/yesbox.v1.CatalogService/CreateToken',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.CreateTokenRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.CreateTokenResponse.FromString,
+                _registered_method=True)
+        self.ListTokens = channel.unary_unary(
+                '/yesbox.v1.CatalogService/ListTokens',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.ListTokensRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.ListTokensResponse.FromString,
+                _registered_method=True)
+        self.RevokeToken = channel.unary_unary(
+                '/yesbox.v1.CatalogService/RevokeToken',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.RevokeTokenRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.RevokeTokenResponse.FromString,
+                _registered_method=True)
+        self.FindToken = channel.unary_unary(
+                '/yesbox.v1.CatalogService/FindToken',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.FindTokenRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.FindTokenResponse.FromString,
+                _registered_method=True)
+        self.ListDeadLetters = channel.unary_unary(
+                '/yesbox.v1.CatalogService/ListDeadLetters',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.ListDeadLettersRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.ListDeadLettersResponse.FromString,
+                _registered_method=True)
+        self.ClearDeadLetters = channel.unary_unary(
+                '/yesbox.v1.CatalogService/ClearDeadLetters',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersResponse.FromString,
+                _registered_method=True)
+        self.Resync = channel.unary_unary(
+                '/yesbox.v1.CatalogService/Resync',
+                request_serializer=yesbox_dot_v1_dot_administration__pb2.ResyncRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_administration__pb2.ResyncResponse.FromString,
+                _registered_method=True)
 
 
 class CatalogServiceServicer:
-    """Projects, their classes and their images.
+    """Projects, their classes and their images, and who may use them.
     """
 
     def CreateProject(self, request, context):
@@ -161,6 +197,55 @@ class CatalogServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateToken(self, request, context):
+        """Creates a token. ALREADY_EXISTS if another that is not revoked has the name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTokens(self, request, context):
+        """Lists tokens by name, revoked ones too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeToken(self, request, context):
+        """Makes every service refuse a token, within seconds. A repeat changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindToken(self, request, context):
+        """Tells another service whose token it has been shown.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDeadLetters(self, request, context):
+        """Lists the events that services have given up on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClearDeadLetters(self, request, context):
+        """Replays or drops all dead letters.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Resync(self, request, context):
+        """Makes up for events that were lost, as they are when a backup is restored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CatalogServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -214,6 +299,41 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     request_deserializer=yesbox_dot_v1_dot_catalog__pb2.RenderImageRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_catalog__pb2.RenderImageResponse.SerializeToString,
             ),
+            'CreateToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateToken,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.CreateTokenRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.CreateTokenResponse.SerializeToString,
+            ),
+            'ListTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTokens,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.ListTokensRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.ListTokensResponse.SerializeToString,
+            ),
+            'RevokeToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeToken,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.RevokeTokenRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.RevokeTokenResponse.SerializeToString,
+            ),
+            'FindToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindToken,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.FindTokenRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.FindTokenResponse.SerializeToString,
+            ),
+            'ListDeadLetters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDeadLetters,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.ListDeadLettersRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.ListDeadLettersResponse.SerializeToString,
+            ),
+            'ClearDeadLetters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearDeadLetters,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersResponse.SerializeToString,
+            ),
+            'Resync': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resync,
+                    request_deserializer=yesbox_dot_v1_dot_administration__pb2.ResyncRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_administration__pb2.ResyncResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'yesbox.v1.CatalogService', rpc_method_handlers)
@@ -223,7 +343,7 @@ def add_CatalogServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CatalogService:
-    """Projects, their classes and their images.
+    """Projects, their classes and their images, and who may use them.
     """
 
     @staticmethod
@@ -486,6 +606,195 @@ class CatalogService:
             '/yesbox.v1.CatalogService/RenderImage',
             yesbox_dot_v1_dot_catalog__pb2.RenderImageRequest.SerializeToString,
             yesbox_dot_v1_dot_catalog__pb2.RenderImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/CreateToken',
+            yesbox_dot_v1_dot_administration__pb2.CreateTokenRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.CreateTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/ListTokens',
+            yesbox_dot_v1_dot_administration__pb2.ListTokensRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.ListTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/RevokeToken',
+            yesbox_dot_v1_dot_administration__pb2.RevokeTokenRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.RevokeTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/FindToken',
+            yesbox_dot_v1_dot_administration__pb2.FindTokenRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.FindTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDeadLetters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/ListDeadLetters',
+            yesbox_dot_v1_dot_administration__pb2.ListDeadLettersRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.ListDeadLettersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClearDeadLetters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/ClearDeadLetters',
+            yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.ClearDeadLettersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/Resync',
+            yesbox_dot_v1_dot_administration__pb2.ResyncRequest.SerializeToString,
+            yesbox_dot_v1_dot_administration__pb2.ResyncResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from yesbox.v1 import administration_pb2 as _administration_pb2
 from yesbox.v1 import catalog_pb2 as _catalog_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -27,7 +28,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CatalogServiceStub:
-    """Projects, their classes and their images."""
+    """Projects, their classes and their images, and who may use them."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -53,10 +54,24 @@ class CatalogServiceStub:
     """Sends an image's file."""
     RenderImage: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.RenderImageRequest, _catalog_pb2.RenderImageResponse]
     """Renders a region of the upright image as a JPEG."""
+    CreateToken: _grpc.UnaryUnaryMultiCallable[_administration_pb2.CreateTokenRequest, _administration_pb2.CreateTokenResponse]
+    """Creates a token. ALREADY_EXISTS if another that is not revoked has the name."""
+    ListTokens: _grpc.UnaryUnaryMultiCallable[_administration_pb2.ListTokensRequest, _administration_pb2.ListTokensResponse]
+    """Lists tokens by name, revoked ones too."""
+    RevokeToken: _grpc.UnaryUnaryMultiCallable[_administration_pb2.RevokeTokenRequest, _administration_pb2.RevokeTokenResponse]
+    """Makes every service refuse a token, within seconds. A repeat changes nothing."""
+    FindToken: _grpc.UnaryUnaryMultiCallable[_administration_pb2.FindTokenRequest, _administration_pb2.FindTokenResponse]
+    """Tells another service whose token it has been shown."""
+    ListDeadLetters: _grpc.UnaryUnaryMultiCallable[_administration_pb2.ListDeadLettersRequest, _administration_pb2.ListDeadLettersResponse]
+    """Lists the events that services have given up on."""
+    ClearDeadLetters: _grpc.UnaryUnaryMultiCallable[_administration_pb2.ClearDeadLettersRequest, _administration_pb2.ClearDeadLettersResponse]
+    """Replays or drops all dead letters."""
+    Resync: _grpc.UnaryUnaryMultiCallable[_administration_pb2.ResyncRequest, _administration_pb2.ResyncResponse]
+    """Makes up for events that were lost, as they are when a backup is restored."""
 
 @_typing.type_check_only
 class CatalogServiceAsyncStub(CatalogServiceStub):
-    """Projects, their classes and their images."""
+    """Projects, their classes and their images, and who may use them."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateProject: _aio.UnaryUnaryMultiCallable[_catalog_pb2.CreateProjectRequest, _catalog_pb2.CreateProjectResponse]  # type: ignore[assignment]
@@ -79,9 +94,23 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """Sends an image's file."""
     RenderImage: _aio.UnaryUnaryMultiCallable[_catalog_pb2.RenderImageRequest, _catalog_pb2.RenderImageResponse]  # type: ignore[assignment]
     """Renders a region of the upright image as a JPEG."""
+    CreateToken: _aio.UnaryUnaryMultiCallable[_administration_pb2.CreateTokenRequest, _administration_pb2.CreateTokenResponse]  # type: ignore[assignment]
+    """Creates a token. ALREADY_EXISTS if another that is not revoked has the name."""
+    ListTokens: _aio.UnaryUnaryMultiCallable[_administration_pb2.ListTokensRequest, _administration_pb2.ListTokensResponse]  # type: ignore[assignment]
+    """Lists tokens by name, revoked ones too."""
+    RevokeToken: _aio.UnaryUnaryMultiCallable[_administration_pb2.RevokeTokenRequest, _administration_pb2.RevokeTokenResponse]  # type: ignore[assignment]
+    """Makes every service refuse a token, within seconds. A repeat changes nothing."""
+    FindToken: _aio.UnaryUnaryMultiCallable[_administration_pb2.FindTokenRequest, _administration_pb2.FindTokenResponse]  # type: ignore[assignment]
+    """Tells another service whose token it has been shown."""
+    ListDeadLetters: _aio.UnaryUnaryMultiCallable[_administration_pb2.ListDeadLettersRequest, _administration_pb2.ListDeadLettersResponse]  # type: ignore[assignment]
+    """Lists the events that services have given up on."""
+    ClearDeadLetters: _aio.UnaryUnaryMultiCallable[_administration_pb2.ClearDeadLettersRequest, _administration_pb2.ClearDeadLettersResponse]  # type: ignore[assignment]
+    """Replays or drops all dead letters."""
+    Resync: _aio.UnaryUnaryMultiCallable[_administration_pb2.ResyncRequest, _administration_pb2.ResyncResponse]  # type: ignore[assignment]
+    """Makes up for events that were lost, as they are when a backup is restored."""
 
 class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Projects, their classes and their images."""
+    """Projects, their classes and their images, and who may use them."""
 
     @_abc_1.abstractmethod
     def CreateProject(
@@ -162,5 +191,61 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.RenderImageResponse, _abc.Awaitable[_catalog_pb2.RenderImageResponse]]:
         """Renders a region of the upright image as a JPEG."""
+
+    @_abc_1.abstractmethod
+    def CreateToken(
+        self,
+        request: _administration_pb2.CreateTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.CreateTokenResponse, _abc.Awaitable[_administration_pb2.CreateTokenResponse]]:
+        """Creates a token. ALREADY_EXISTS if another that is not revoked has the name."""
+
+    @_abc_1.abstractmethod
+    def ListTokens(
+        self,
+        request: _administration_pb2.ListTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.ListTokensResponse, _abc.Awaitable[_administration_pb2.ListTokensResponse]]:
+        """Lists tokens by name, revoked ones too."""
+
+    @_abc_1.abstractmethod
+    def RevokeToken(
+        self,
+        request: _administration_pb2.RevokeTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.RevokeTokenResponse, _abc.Awaitable[_administration_pb2.RevokeTokenResponse]]:
+        """Makes every service refuse a token, within seconds. A repeat changes nothing."""
+
+    @_abc_1.abstractmethod
+    def FindToken(
+        self,
+        request: _administration_pb2.FindTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.FindTokenResponse, _abc.Awaitable[_administration_pb2.FindTokenResponse]]:
+        """Tells another service whose token it has been shown."""
+
+    @_abc_1.abstractmethod
+    def ListDeadLetters(
+        self,
+        request: _administration_pb2.ListDeadLettersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.ListDeadLettersResponse, _abc.Awaitable[_administration_pb2.ListDeadLettersResponse]]:
+        """Lists the events that services have given up on."""
+
+    @_abc_1.abstractmethod
+    def ClearDeadLetters(
+        self,
+        request: _administration_pb2.ClearDeadLettersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.ClearDeadLettersResponse, _abc.Awaitable[_administration_pb2.ClearDeadLettersResponse]]:
+        """Replays or drops all dead letters."""
+
+    @_abc_1.abstractmethod
+    def Resync(
+        self,
+        request: _administration_pb2.ResyncRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_administration_pb2.ResyncResponse, _abc.Awaitable[_administration_pb2.ResyncResponse]]:
+        """Makes up for events that were lost, as they are when a backup is restored."""
 
 def add_CatalogServiceServicer_to_server(servicer: CatalogServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

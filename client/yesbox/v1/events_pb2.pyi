@@ -90,6 +90,27 @@ class ProjectDeleted(_message.Message):
 Global___ProjectDeleted: _TypeAlias = ProjectDeleted  # noqa: Y015
 
 @_typing.final
+class EventsLost(_message.Message):
+    """From the catalog, on an operator's word: no request that is out will be answered."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EventsLost: _TypeAlias = EventsLost  # noqa: Y015
+
+@_typing.final
 class VerdictsRecorded(_message.Message):
     """From the oracle."""
 

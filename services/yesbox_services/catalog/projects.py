@@ -12,6 +12,7 @@ from yesbox.v1.resources_pb2 import ObjectClass, Project, Start
 from yesbox_services.catalog import names
 from yesbox_services.catalog.tables import classes, projects
 from yesbox_services.runtime import paging
+from yesbox_services.runtime.access import current_caller
 from yesbox_services.runtime.database import insert_or_ignore, lock_row, upsert
 from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.service import Context
@@ -54,6 +55,8 @@ class Projects:
         name = names.clean_name(name, "project")
         with self._database.read() as connection:
             row = connection.execute(projects.select().where(projects.c.name == name)).first()
+            # First, so that a token does not learn which other projects there are.
+            current_caller.get().require_project(row.id if row else "")
             if row is None:
                 raise NotFound(
                     f"There is no project {name!r}. `yesbox label` or `yesbox import` makes one."
@@ -64,6 +67,8 @@ class Projects:
         size = paging.page_size(page_size, default=50, maximum=200)
         (after,) = paging.decode_token(page_token, "")
         query = projects.select().where(projects.c.name > after).order_by(projects.c.name)
+        if (allowed := current_caller.get().project_ids) is not None:
+            query = query.where(projects.c.id.in_(allowed))
         with self._database.read() as connection:
             fetched = connection.execute(query.limit(size + 1)).all()
             rows, token = paging.split_page(fetched, size, lambda row: [row.name])

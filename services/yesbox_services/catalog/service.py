@@ -1,19 +1,21 @@
 """The catalog's gRPC face: it converts, delegates and converts back."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import grpc
 
 from yesbox.v1 import catalog_pb2 as pb
-from yesbox.v1.catalog_pb2_grpc import CatalogServiceServicer
 from yesbox.v1.events_pb2 import ProjectDeleted
-from yesbox_services.catalog import images
+from yesbox_services.catalog import images, tokens
+from yesbox_services.catalog.administration import AdministrationServicer
 from yesbox_services.catalog.projects import Projects
 from yesbox_services.catalog.rendering import Renderer
 from yesbox_services.catalog.uploads import Uploads
 from yesbox_services.runtime.chunks import split_bytes
 from yesbox_services.runtime.objects import image_key
-from yesbox_services.runtime.service import Context, Service, Subscription
+from yesbox_services.runtime.service import Context, Gauge, Service, Subscription
 from yesbox_vision.images import portable_image
 
 
@@ -22,15 +24,20 @@ def create(context: Context) -> Service:
     def free_objects(event: ProjectDeleted) -> None:
         context.objects.delete_prefix(f"{event.project_id}/")
 
+    def count_dead_letters() -> Counter[str]:
+        return Counter(letter.group for letter in context.bus.dead_letters())
+
     return Service(
         CatalogServicer(context),
         subscriptions=[Subscription("clean-up", {ProjectDeleted: free_objects})],
+        gauges=[Gauge("yesbox_dead_letters", "Events given up on.", "group", count_dead_letters)],
+        find_token=partial(tokens.find, context.database),
     )
 
 
-class CatalogServicer(CatalogServiceServicer):
+class CatalogServicer(AdministrationServicer):
     def __init__(self, context: Context) -> None:
-        self._database = context.database
+        super().__init__(context)
         self._objects = context.objects
         self._projects = Projects(context)
         self._uploads = Uploads(context)

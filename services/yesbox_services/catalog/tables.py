@@ -2,7 +2,9 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
+    Double,
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
@@ -64,4 +66,23 @@ image_names = Table(
     ForeignKeyConstraint(
         ["project_id", "image_id"], [images.c.project_id, images.c.id], ondelete="CASCADE"
     ),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # A secret has 256 random bits, so its hash needs neither salt nor stretching.
+    Column("secret_sha256", Text, nullable=False, unique=True),
+    Column("role", Integer, nullable=False),
+    Column("all_projects", Boolean, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("token_name", ForeignKey(tokens.c.name, ondelete="CASCADE"), primary_key=True),
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
 )

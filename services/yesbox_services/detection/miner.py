@@ -39,7 +39,7 @@ class Miner:
             project_id=project.id, pretrained_model=project.pretrained_model, mining=wanted
         )
         with self._context.database.write() as connection:
-            emit(connection, proposals_wanted, key=wanted.image_ids[0])
+            emit(connection, proposals_wanted, key=str(wanted.ticket))
 
     def on_proposals_ready(self, ready: events.ProposalsReady) -> None:
         self._mine(get_project(self._context.stubs, ready.project_id), ready.mining)

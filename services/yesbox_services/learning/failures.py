@@ -38,10 +38,12 @@ def failure_reporter(context: Context, work: str) -> Callable[[Any, Exception], 
     return report
 
 
-def is_deleted(context: Context, project_id: str) -> bool:
+def sweep_if_deleted(context: Context, project_id: str) -> bool:
+    """Frees what work in progress stored after the catalog had cleaned up."""
     try:
         get_project(context.stubs, project_id)
     except NotFound:
+        context.objects.delete_prefix(f"{project_id}/")
         return True
     return False
 
@@ -54,9 +56,9 @@ def project_work(context: Context, handle: Callable[[Any], None]) -> Callable[[A
             with needing_models():
                 handle(event)
         except NotFound:
-            if not is_deleted(context, event.project_id):
+            if not sweep_if_deleted(context, event.project_id):
                 raise
-            # What this handler stored after the catalog had cleaned up.
-            context.objects.delete_prefix(f"{event.project_id}/")
+        else:
+            sweep_if_deleted(context, event.project_id)
 
     return guarded

@@ -17,6 +17,7 @@ from yesbox_services.oracle.planner import Plan, plan
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.standing import Step, image_to_draw_on
 from yesbox_services.oracle.tables import candidates, tasks
+from yesbox_services.runtime.access import current_caller
 
 LEASE_SECONDS = 600
 # The loop goes on preparing tasks for this long after the last request for one.
@@ -33,6 +34,7 @@ class TaskState(StrEnum):
 
 def get(scope: Scope, task_id: str) -> Row[Any]:
     if rows := scope.rows(scope.select(tasks).where(tasks.c.id == task_id)):
+        current_caller.get().require_reviewer(rows[0].reviewer)
         return rows[0]
     raise NotFound(f"Project {scope.project.name!r} has no task {task_id!r}.")
 

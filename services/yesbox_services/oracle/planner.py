@@ -210,7 +210,7 @@ class _Planner:
             thorough=state.trained_thoroughly or self._is_sparse(),
         )
         scope.update(images, images.c.id.in_(image_ids), mining_ticket=wanted.ticket)
-        scope.emit(wanted, key=image_ids[0])
+        scope.emit(wanted, key=str(wanted.ticket))
         self._images_mining += len(image_ids)
 
     def _rank_if_due(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func
+from sqlalchemy import Row, bindparam, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
@@ -14,7 +14,7 @@ from yesbox_services.oracle.geometry import box_message, box_of
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import candidates
 from yesbox_services.oracle.verdict_log import Kind, standing_facts
-from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.database import Database, insert_or_ignore
 
 REPEATS_ACCEPTED_IOU = 0.5
 # Objects of two classes may well overlap by half: a rider and a bicycle.
@@ -152,6 +152,15 @@ def likely_by_class(scope: Scope, bar: float, limit: int | None = None) -> dict[
     listed = best.order_by(candidates.c.priority.desc()).limit(limit).subquery()
     counted = listed.select().with_only_columns(listed.c.class_id, func.count())
     return dict(scope.connection.execute(counted.group_by(listed.c.class_id)).all())
+
+
+def depth_by_state(database: Database) -> dict[str, int]:
+    """Over all projects."""
+    depths: dict[str, int] = dict.fromkeys((State.OPEN, *UNDECIDED), 0)
+    query = select(candidates.c.state, func.count()).where(candidates.c.state.in_(depths))
+    with database.read() as connection:
+        rows = connection.execute(query.group_by(candidates.c.state))
+        return depths | dict(rows.all())
 
 
 def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:

@@ -43,10 +43,13 @@ def work_failed(scope: Scope, event: events.WorkFailed) -> None:
 
 
 def retry(scope: Scope) -> None:
+    if scope.state.problem:
+        forget_requests(scope)
+
+
+def forget_requests(scope: Scope) -> None:
     """Forgets every request that is out, so that the planner makes them anew."""
     state = scope.state
-    if not state.problem:
-        return
     if state.training_ticket:
         state.trained_lessons, state.trained_thoroughly, state.trained_class_ids = 0, False, []
     state.ranking_due |= bool(state.ranking_ticket)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import grpc
@@ -19,7 +20,7 @@ from yesbox_services.oracle.planner import plan
 from yesbox_services.oracle.scope import Scope, reading, writing
 from yesbox_services.oracle.tables import projects
 from yesbox_services.runtime.peers import get_project
-from yesbox_services.runtime.service import Context, Service, Subscription
+from yesbox_services.runtime.service import Context, Gauge, Service, Subscription
 
 # A caller that waits for the learning is answered as soon as it ends, or after this long.
 LONG_POLL_SECONDS = 1.0
@@ -34,9 +35,15 @@ def create(context: Context) -> Service:
         events.WorkFailed: oracle.reaction(reactions.work_failed),
         events.TrainingEnded: oracle.on_model_news,
         events.ModelPublished: oracle.on_model_news,
+        events.EventsLost: oracle.on_model_news,
         events.ProjectDeleted: oracle.on_project_deleted,
     }
-    return Service(oracle, subscriptions=[Subscription("loop", handlers, oracle.on_failure)])
+    depth = partial(queue.depth_by_state, context.database)
+    return Service(
+        oracle,
+        subscriptions=[Subscription("loop", handlers, oracle.on_failure)],
+        gauges=[Gauge("yesbox_candidates", "Candidates that await a verdict.", "state", depth)],
+    )
 
 
 class OracleServicer(OracleServiceServicer):
@@ -126,7 +133,9 @@ class OracleServicer(OracleServiceServicer):
 
         return handle
 
-    def on_model_news(self, event: events.TrainingEnded | events.ModelPublished) -> None:
+    def on_model_news(
+        self, event: events.TrainingEnded | events.ModelPublished | events.EventsLost
+    ) -> None:
         # Asked afresh, since after a rollback the highest version is not the one in use.
         in_use = 0
         with suppress(NotFound):
@@ -136,6 +145,8 @@ class OracleServicer(OracleServiceServicer):
             scope.state.model_version = in_use
             if isinstance(event, events.TrainingEnded):
                 reactions.training_ended(scope, event)
+            elif isinstance(event, events.EventsLost):
+                reactions.forget_requests(scope)
 
     def on_project_deleted(self, event: events.ProjectDeleted) -> None:
         with self._database.write() as connection:

@@ -70,7 +70,7 @@ class ProposalsServicer(ProposalsServiceServicer):
             list(pool.map(propose, event.mining.image_ids))
         ready = ProposalsReady(project_id=event.project_id, mining=event.mining)
         with self._context.database.write() as connection:
-            emit(connection, ready, key=event.mining.image_ids[0])
+            emit(connection, ready, key=str(event.mining.ticket))
 
     def _proposals(self, project_id: str, image_id: str, model: str) -> pb.GetProposalsResponse:
         revision = model_revision(model)

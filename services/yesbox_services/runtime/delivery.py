@@ -9,6 +9,8 @@ from google.protobuf.message import DecodeError
 
 from yesbox.errors import Unavailable, YesboxError
 from yesbox_services.runtime.bus import Consumer, Envelope, topic_of
+from yesbox_services.runtime.logs import new_request
+from yesbox_services.runtime.metrics import EVENT_SECONDS
 from yesbox_services.runtime.service import Subscription
 from yesbox_services.runtime.settings import Settings
 
@@ -34,7 +36,9 @@ class Delivery:
             while not stopping.is_set():
                 envelope = self._consumer.poll(_POLL_SECONDS)
                 if envelope is not None and not stopping.is_set():
-                    self._deliver(envelope, stopping)
+                    name = envelope.topic.rpartition(".")[2]
+                    with new_request(), EVENT_SECONDS.labels(name).time():
+                        self._deliver(envelope, stopping)
         except _Interrupted:
             return
 

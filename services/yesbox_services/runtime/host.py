@@ -4,20 +4,22 @@ import importlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
+from yesbox.errors import Unavailable
 from yesbox.transport import Stubs
-from yesbox.workspace import SERVICE_NAMES, Claim, Workspace
-from yesbox_services.runtime.bus import topic_of
-from yesbox_services.runtime.bus.sqlite import SqliteBus
+from yesbox_services.runtime import peers
+from yesbox_services.runtime.access import Gate
+from yesbox_services.runtime.bus import Bus, topic_of
 from yesbox_services.runtime.database import Database
 from yesbox_services.runtime.delivery import Delivery
-from yesbox_services.runtime.migrations import migrate
-from yesbox_services.runtime.objects import FileStore
+from yesbox_services.runtime.migrations import migrate, migrate_service
+from yesbox_services.runtime.objects import ObjectStore
 from yesbox_services.runtime.outbox import relay_pending, run_relay
-from yesbox_services.runtime.server import Server
+from yesbox_services.runtime.server import Listener, Server
 from yesbox_services.runtime.service import Context, Service, Worker
 from yesbox_services.runtime.settings import Settings
 
@@ -27,38 +29,44 @@ Factory = Callable[[Context], Service]
 _RESTART_SECONDS = 1.0
 
 
-class Host:
-    """Starts the services that `claims` name. The caller releases the claims after `stop`.
+@dataclass(frozen=True)
+class Site:
+    """All that differs between embedded mode and a cluster. Its maker closes it."""
 
-    `factories` stand in for services' own `create` functions and tables.
-    """
+    # By service name.
+    databases: Mapping[str, Database]
+    objects: ObjectStore
+    bus: Bus
+    stubs: Stubs
+    # What the services show one another. It may do everything.
+    root_token: str
+    listener: Listener
+    # Told the server's address once it listens, and None before it stops.
+    announce: Callable[[str | None], None] = lambda address: None
+
+
+class Host:
+    """Starts services. `factories` stand in for their own `create` functions and tables."""
 
     def __init__(
         self,
-        workspace: Workspace,
-        claims: Mapping[str, Claim],
+        site: Site,
+        names: Sequence[str],
         settings: Settings,
         factories: Mapping[str, Factory] | None = None,
     ) -> None:
-        self._workspace = workspace
-        self._claims = claims
+        self._site = site
         self._settings = settings
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self.contexts: dict[str, Context] = {}
-        with ExitStack() as self._resources:
-            self.bus = SqliteBus(workspace.records / "bus.sqlite", SERVICE_NAMES)
-            self._resources.callback(self.bus.close)
-            self._objects = FileStore(workspace.objects)
-            self._stubs = self._resources.enter_context(
-                Stubs.peers(workspace, patience=settings.peer_patience_seconds)
-            )
-            servicers = {name: self._set_up(name, (factories or {}).get(name)) for name in claims}
-            self._server = Server(servicers, workspace.token, settings.port)
-            self._resources = self._resources.pop_all()
-        self.address = self._server.address
-        for claim in claims.values():
-            claim.publish(self.address)
+        self.services = {name: self._set_up(name, (factories or {}).get(name)) for name in names}
+        keepers = (service.find_token for service in self.services.values() if service.find_token)
+        gate = Gate(site.root_token, next(keepers, partial(peers.find_token, site.stubs)))
+        servicers = {name: service.servicer for name, service in self.services.items()}
+        self.server = Server(servicers, gate, site.listener)
+        self.address = self.server.address
+        site.announce(self.address)
         for thread in self._threads:
             thread.start()
 
@@ -66,39 +74,40 @@ class Host:
         """Lets work in progress end. What does not in time is done again at the next start."""
         deadline = time.monotonic() + drain_seconds
         # Before the port closes, so that nobody sends the token to its next owner.
-        for claim in self._claims.values():
-            claim.publish(None)
+        self._site.announce(None)
         self._stopping.set()
-        self.bus.stop_polling()
+        self._site.bus.stop_polling()
         for context in self.contexts.values():
             context.database.emitted.set()
-        calls_ended = self._server.stop(drain_seconds)
+        calls_ended = self.server.stop(drain_seconds)
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
         calls_ended.wait()
-        for context in self.contexts.values():
-            relay_pending(context.database, self.bus)
-        self._resources.close()
+        # Otherwise the outbox keeps them for another replica.
+        with suppress(Unavailable):
+            for context in self.contexts.values():
+                relay_pending(context.database, self._site.bus)
 
-    def _set_up(self, name: str, factory: Factory | None) -> object:
-        database = Database(self._workspace.records / f"{name}.sqlite")
-        self._resources.callback(database.close)
-        migrate(database, "yesbox_services.runtime.outbox")
+    def _set_up(self, name: str, factory: Factory | None) -> Service:
+        site, database = self._site, self._site.databases[name]
         if factory is None:
-            migrate(database, f"yesbox_services.{name}")
+            migrate_service(database, name)
             factory = importlib.import_module(f"yesbox_services.{name}.service").create
-        context = Context(self._settings, database, self._objects, self._stubs, self._stopping)
-        self.contexts[name] = context
-        service = factory(context)
+        else:
+            migrate(database, "yesbox_services.runtime.outbox")
+        self.contexts[name] = Context(
+            self._settings, database, site.objects, site.stubs, self._stopping, site.bus
+        )
+        service = factory(self.contexts[name])
 
         groups = {f"{name}.{each.name}": each for each in service.subscriptions}
         topics = {group: list(map(topic_of, each.handlers)) for group, each in groups.items()}
-        for group, consumer in self.bus.join(name, topics).items():
+        for group, consumer in site.bus.join(name, topics).items():
             self._add_thread(group, Delivery(groups[group], consumer, self._settings).run)
-        self._add_thread(f"{name}.relay", partial(run_relay, database, self.bus))
+        self._add_thread(f"{name}.relay", partial(run_relay, database, site.bus))
         for worker in service.workers:
             self._add_thread(f"{name}.worker", worker)
-        return service.servicer
+        return service
 
     def _add_thread(self, name: str, worker: Worker) -> None:
         def keep_running() -> None:
@@ -106,8 +115,10 @@ class Host:
                 try:
                     worker(self._stopping)
                     return
+                except Unavailable as error:
+                    logger.warning("%s will try again: %s", name, error)
                 except Exception:
                     logger.exception("%s failed, and is started again", name)
-                    self._stopping.wait(_RESTART_SECONDS)
+                self._stopping.wait(_RESTART_SECONDS)
 
         self._threads.append(threading.Thread(target=keep_running, name=name, daemon=True))

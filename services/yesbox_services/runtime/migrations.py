@@ -20,6 +20,7 @@ from sqlalchemy import Connection, column, inspect, select, table
 
 from yesbox.errors import NotReady
 from yesbox_services.runtime.database import Database
+from yesbox_services.runtime.database.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -39,17 +40,14 @@ def migrate(database: Database, package: str) -> None:
         return
     from alembic import command
 
-    with _ALEMBIC, database.engine.connect() as connection:
-        # SQLite alters a table by copying and dropping it, and the drop would cascade.
-        connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
-        try:
-            # The lock: whoever comes second finds the revisions applied.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            command.upgrade(alembic_config(connection, package), "head")
-            connection.commit()
-        finally:
-            connection.rollback()
-            connection.exec_driver_sql("PRAGMA foreign_keys=ON")
+    # Whoever gets the lock second finds the revisions applied.
+    with _ALEMBIC, database.migrating() as connection:
+        command.upgrade(alembic_config(connection, package), "head")
+
+
+def migrate_service(database: Database, name: str) -> None:
+    for package in ("runtime.outbox", name):
+        migrate(database, f"yesbox_services.{package}")
 
 
 def write_revision(package: str, message: str) -> None:
@@ -58,7 +56,7 @@ def write_revision(package: str, message: str) -> None:
 
     _folder(package).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        database = Database(Path(scratch, "scratch.sqlite"))
+        database = SqliteDatabase(Path(scratch, "scratch.sqlite"))
         migrate(database, package)
         with database.write() as connection:
             config = alembic_config(connection, package)

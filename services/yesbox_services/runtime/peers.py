@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from yesbox.transport import Stubs
+from yesbox.v1.administration_pb2 import FindTokenRequest, Token
 from yesbox.v1.catalog_pb2 import GetProjectRequest, ListImagesRequest
 from yesbox.v1.oracle_pb2 import ListLabelsRequest, ListLabelsResponse
 from yesbox.v1.resources_pb2 import Image, Project
@@ -12,6 +13,11 @@ _IMAGES_A_REQUEST = 500
 
 def get_project(stubs: Stubs, project_id: str) -> Project:
     return stubs.catalog.GetProject(GetProjectRequest(project_id=project_id)).project
+
+
+def find_token(stubs: Stubs, secret_sha256: str) -> Token | None:
+    found = stubs.catalog.FindToken(FindTokenRequest(secret_sha256=secret_sha256), timeout=15)
+    return found.token if found.HasField("token") else None
 
 
 def get_images(stubs: Stubs, project_id: str, image_ids: Sequence[str]) -> dict[str, Image]:

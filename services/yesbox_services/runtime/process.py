@@ -60,33 +60,34 @@ def _run(
         arguments = (workspace, claims, started, deserted)
         threading.Thread(target=_watch_clients, args=arguments, daemon=True).start()
 
-    from pydantic import ValidationError
-
+    from yesbox_services.runtime.embedded import embedded_site
     from yesbox_services.runtime.host import Host
-    from yesbox_services.runtime.settings import Settings
+    from yesbox_services.runtime.logs import set_level
+    from yesbox_services.runtime.settings import Settings, load
 
-    try:
-        settings = Settings() if port is None else Settings(port=port)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InvalidInput(f"YESBOX_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+    settings = load(Settings) if port is None else load(Settings, port=port)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(threadName)s: %(message)s")
-    for package in ("yesbox_services", "yesbox_vision"):
-        logging.getLogger(package).setLevel(settings.log_level.upper())
+    set_level(settings.log_level)
 
-    host = Host(workspace, claims, settings)
-    started.set()
+    with embedded_site(workspace, claims, settings) as site:
+        host = Host(site, list(claims), settings)
+        started.set()
+        logger.info("%s listening on %s, process %d", ", ".join(claims), host.address, os.getpid())
+        wait_for_signal(lambda: on_ready(host.address), deserted)
+        host.stop(_IDLE_DRAIN_SECONDS if deserted.is_set() else settings.drain_seconds)
+    logger.info("%s stopped", ", ".join(claims))
+
+
+def wait_for_signal(on_waiting: Callable[[], None], other_reason: threading.Event) -> None:
+    """Returns at SIGTERM or Ctrl-C, or once `other_reason` is set. Needs the main thread."""
     # A handler that set an Event could deadlock with the wait that it interrupts.
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _frame: signals.append(received))
-    logger.info("%s listening on %s, process %d", ", ".join(claims), host.address, os.getpid())
-    on_ready(host.address)
-    while not signals and not deserted.wait(_WATCH_SECONDS):
+    on_waiting()
+    while not signals and not other_reason.wait(_WATCH_SECONDS):
         pass
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C does not wait.
-    host.stop(settings.drain_seconds if signals else _IDLE_DRAIN_SECONDS)
-    logger.info("%s stopped", ", ".join(claims))
 
 
 def _watch_clients(

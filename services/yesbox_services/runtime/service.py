@@ -12,6 +12,8 @@ from typing import Any
 from google.protobuf.message import Message
 
 from yesbox.transport import Stubs
+from yesbox.v1.administration_pb2 import Token
+from yesbox_services.runtime.bus import Bus
 from yesbox_services.runtime.database import Database
 from yesbox_services.runtime.objects import ObjectStore
 from yesbox_services.runtime.settings import Settings
@@ -30,6 +32,8 @@ class Context:
     stubs: Stubs
     # Set when the process begins to drain. Long handlers and streams should heed it.
     stopping: threading.Event
+    # For its dead letters. Events go through the outbox.
+    bus: Bus
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,21 @@ class Subscription:
 
 
 @dataclass(frozen=True)
+class Gauge:
+    """A Prometheus metric that is read at each scrape, with a value for each value of its label."""
+
+    name: str
+    description: str
+    label: str
+    read: Callable[[], Mapping[str, float]]
+
+
+@dataclass(frozen=True)
 class Service:
     # Implements the generated `<Name>ServiceServicer`, and reports errors by raising YesboxError.
     servicer: object
     subscriptions: Sequence[Subscription] = ()
     workers: Sequence[Worker] = ()
+    gauges: Sequence[Gauge] = ()
+    # Given by the service that keeps the tokens, so that its process need not call itself.
+    find_token: Callable[[str], Token | None] | None = None

@@ -1,11 +1,33 @@
 """What an operator may set, each as a YESBOX_* variable."""
 
-from pydantic import Field
+from typing import Any, TypeVar
+
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from yesbox.errors import InvalidInput
+
+Kind = TypeVar("Kind", bound=BaseSettings)
+
+
+def from_variables(prefix: str) -> SettingsConfigDict:
+    return SettingsConfigDict(
+        env_prefix=prefix, env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+
+def load(kind: type[Kind], **overrides: Any) -> Kind:
+    """Names the variable that is wrong, and never its value, which may be a secret."""
+    try:
+        return kind(**overrides)
+    except ValidationError as error:
+        first = error.errors()[0]
+        variable = f"{kind.model_config['env_prefix']}{first['loc'][0]}".upper()
+        raise InvalidInput(f"{variable}: {first['msg'].removeprefix('Value error, ')}.") from None
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="YESBOX_", env_ignore_empty=True, frozen=True)
+    model_config = from_variables("YESBOX_")
 
     # On loopback; 0 takes a free one.
     port: int = Field(default=0, ge=0, le=65535)

@@ -2,15 +2,17 @@
 
 import time
 import uuid
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from yesbox.errors import NotFound
 from yesbox.v1 import training_pb2 as pb
 from yesbox.v1.events_pb2 import TrainingEnded, WorkFailed
-from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.database import Database, insert_or_ignore
 from yesbox_services.runtime.outbox import emit
+from yesbox_services.runtime.service import Gauge
 from yesbox_services.training import registry
 from yesbox_services.training.tables import jobs
 
@@ -83,6 +85,23 @@ def end(
         connection,
         TrainingEnded(project_id=job.project_id, ticket=job.ticket, model_version=version),
     )
+
+
+def gauges(database: Database) -> list[Gauge]:
+    def by_state(total: ColumnElement[Any]) -> dict[str, float]:
+        with database.read() as connection:
+            totals = dict(connection.execute(select(jobs.c.state, total).group_by("state")).all())
+        return {
+            name.removeprefix("JOB_STATE_").lower(): totals.get(state, 0)
+            for name, state in pb.JobState.items()
+            if state
+        }
+
+    count, seconds = partial(by_state, func.count()), partial(by_state, func.sum(jobs.c.seconds))
+    return [
+        Gauge("yesbox_training_jobs", "Training jobs.", "state", count),
+        Gauge("yesbox_training_seconds", "Time spent on those jobs.", "state", seconds),
+    ]
 
 
 def as_message(row: Row[Any]) -> pb.Job:

@@ -36,7 +36,8 @@ def create(context: Context) -> Service:
         failure_reporter(context, "Queueing the training"),
     )
     warm_up = Subscription("warm-up", {CandidatesWanted: _load_torch})
-    return Service(servicer, subscriptions=[requests, warm_up], workers=[worker])
+    gauges = jobs.gauges(context.database)
+    return Service(servicer, subscriptions=[requests, warm_up], workers=[worker], gauges=gauges)
 
 
 def _load_torch(_event: CandidatesWanted) -> None:

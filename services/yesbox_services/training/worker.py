@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row
 
 from yesbox.errors import Unavailable, YesboxError
 from yesbox.v1 import training_pb2 as pb
-from yesbox_services.learning.failures import needing_models, one_line
+from yesbox_services.learning.failures import needing_models, one_line, sweep_if_deleted
 from yesbox_services.runtime.service import Context
 from yesbox_services.training import jobs, registry
 
@@ -47,6 +48,7 @@ class Worker:
                 job = jobs.claim(connection, due)
             if job:
                 _Attempt(self._context, job, stopping).run()
+                sweep_if_deleted(self._context, job.project_id)
 
 
 class _Attempt:
@@ -57,6 +59,7 @@ class _Attempt:
         self._over = threading.Event()
 
     def run(self) -> None:
+        logger.info("job %s begins, attempt %d", self._job.id, self._job.attempt)
         heartbeat = threading.Thread(target=self._keep_lease, name="heartbeat", daemon=True)
         heartbeat.start()
         try:
@@ -92,7 +95,8 @@ class _Attempt:
     def _keep_lease(self) -> None:
         while not self._over.wait(HEARTBEAT_SECONDS):
             lease = {"leased_until": time.time() + jobs.LEASE_SECONDS, "seconds": self._seconds()}
-            with self._context.database.write() as connection:
+            # The lease outlasts a short outage of the database, and so should the job.
+            with suppress(Unavailable), self._context.database.write() as connection:
                 if not jobs.change(connection, self._job, **lease, **self._progress):
                     self._over.set()
 

@@ -1,12 +1,15 @@
-"""Lets in only a browser that has opened the secret link, and only on the page's own behalf."""
+"""Stands before the app: lets in only those who may, and only on the page's own behalf."""
 
 import re
 import secrets
+from abc import ABC, abstractmethod
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from yesbox import Project
 
 # Cookies are shared by all ports of a host, so the name outlives a restart on another port.
 REVIEWER_COOKIE = "yesbox_reviewer"
@@ -30,14 +33,8 @@ _HEADERS = {
 }
 
 
-class Guard:
+class Guard(ABC):
     """Wraps the whole app, so that a route added later is closed too."""
-
-    def __init__(self, app: ASGIApp, secret: str, port: int) -> None:
-        self._app = app
-        self._secret = secret
-        # Named by port, so that two projects can be open in one browser.
-        self._secret_cookie = f"yesbox_key_{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -47,20 +44,39 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        responder = self._intercept(Request(scope)) or self._app
+        responder = await self.choose_responder(Request(scope, receive))
         await responder(scope, receive, send_with_headers)
+
+    @abstractmethod
+    async def choose_responder(self, request: Request) -> ASGIApp:
+        """The app, once the request's state holds its project and reviewer, or else a reply."""
+
+
+class LinkGuard(Guard):
+    """Lets in only a browser on this machine that has opened the secret link."""
+
+    def __init__(self, app: ASGIApp, project: Project, secret: str, port: int) -> None:
+        self._app = app
+        self._project = project
+        self._secret = secret
+        # Named by port, so that two projects can be open in one browser.
+        self._secret_cookie = f"yesbox_key_{port}"
+
+    async def choose_responder(self, request: Request) -> ASGIApp:
+        request.state.project, request.state.reviewer = self._project, _name(request)
+        return self._intercept(request) or self._app
 
     def _intercept(self, request: Request) -> Response | None:
         """The reply to a request that must not reach the app."""
         host = request.headers.get("host", "")
         if not _LOOPBACK_HOST.fullmatch(host):
-            return _refusal(request, "The review page answers only at 127.0.0.1 or localhost.")
+            return refusal(request, "The review page answers only at 127.0.0.1 or localhost.")
         if request.method == "GET" and self._is_secret(request.query_params.get("key", "")):
             return self._sign_in(request)
-        if not _comes_from_the_page(request, host):
-            return _refusal(request, "Other sites may not use the review page.")
+        if not comes_from_the_page(request, f"http://{host}"):
+            return refusal(request, "Other sites may not use the review page.")
         if not self._is_secret(request.cookies.get(self._secret_cookie, "")) or not _name(request):
-            return _refusal(request, "Open the link that yesbox printed when it last started.")
+            return refusal(request, "Open the link that yesbox printed when it last started.")
         return None
 
     def _is_secret(self, given: str) -> bool:
@@ -85,15 +101,15 @@ def _name(request: Request) -> str | None:
     return name if _REVIEWER_NAME.fullmatch(name) else None
 
 
-def _comes_from_the_page(request: Request, host: str) -> bool:
+def comes_from_the_page(request: Request, *own_origins: str) -> bool:
     """SameSite is not enough: it takes a page on any other port of this host for our own."""
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         return False
     origin = request.headers.get("origin")
-    return origin == f"http://{host}" or (origin is None and request.method in ("GET", "HEAD"))
+    return origin in own_origins or (origin is None and request.method in ("GET", "HEAD"))
 
 
-def _refusal(request: Request, message: str) -> Response:
-    if request.scope["path"].startswith("/api/"):
-        return JSONResponse({"message": message}, 403)
-    return PlainTextResponse(message, 403)
+def refusal(request: Request, message: str, status: int = 403) -> Response:
+    if "/api/" in request.scope["path"]:
+        return JSONResponse({"message": message}, status)
+    return PlainTextResponse(message, status)

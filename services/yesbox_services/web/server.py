@@ -8,7 +8,8 @@ from collections.abc import Callable
 import uvicorn
 
 from yesbox import Client, InvalidInput, Project
-from yesbox_services.web.app import create_app
+from yesbox_services.web.app import review_app
+from yesbox_services.web.guard import LinkGuard
 
 _HOST = "127.0.0.1"
 
@@ -21,7 +22,7 @@ class ReviewServer:
         port, secret = self._socket.getsockname()[1], secrets.token_urlsafe(32)
         self.url = f"http://{_HOST}:{port}/?key={secret}"
         config = uvicorn.Config(
-            create_app(project, secret, port),
+            LinkGuard(review_app(), project, secret, port),
             log_config=None,
             # The first request's address holds the secret.
             access_log=False,

@@ -96,3 +96,19 @@ def test_an_oracles_own_error_comes_through_and_the_next_run_resumes(server, pro
     with pytest.raises(ZeroDivisionError):
         project.run_loop(Broken())
     assert project.run_loop(PagesOnly()).accepted == 1
+
+
+@pytest.mark.parametrize("lost", ["request", "response"])
+def test_an_answer_is_sent_again_after_an_outage_and_not_asked_for_again(server, project, lost):
+    class Counting(PagesOnly):
+        asked = 0
+
+        def answer_page(self, page):
+            self.asked += 1
+            return super().answer_page(page)
+
+    server.oracle.add_page(CAT, [CROP])
+    server.oracle.lose, oracle = lost, Counting()
+    report = project.run_loop(oracle)
+    assert (report.finished, report.accepted, oracle.asked) == (True, 1, 1)
+    assert len(server.oracle.answers) == 1

@@ -11,8 +11,17 @@ from google.protobuf.message import Message
 class Envelope:
     topic: str
     # Events of one topic and key arrive in the order that they were published.
+    # A key that is a number, such as a ticket, deals events out to the replicas in turn.
     key: str
     payload: bytes
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    envelope: Envelope
+    group: str
+    problem: str
+    failed_at: float
 
 
 class Consumer(Protocol):
@@ -37,6 +46,12 @@ class Bus(Protocol):
 
         A group gets what was published before its service first ran, too.
         """
+
+    def dead_letters(self) -> list[DeadLetter]:
+        """The events that have been set aside, oldest first."""
+
+    def clear_dead_letters(self, *, replay: bool) -> int:
+        """Forgets them, after publishing them again with `replay`. Returns how many they were."""
 
     def stop_polling(self) -> None:
         """Makes every poll, now and later, return None at once. All else still works."""

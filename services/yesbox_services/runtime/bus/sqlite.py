@@ -14,9 +14,10 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Connection, func, select, tuple_
 
-from yesbox_services.runtime.bus import Consumer, Envelope
+from yesbox_services.runtime.bus import Consumer, DeadLetter, Envelope
 from yesbox_services.runtime.bus.tables import dead_letters, events, members, positions
-from yesbox_services.runtime.database import Database, insert_or_ignore
+from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.database.sqlite import SqliteDatabase
 from yesbox_services.runtime.migrations import migrate
 
 _WATCH_SECONDS = 0.012
@@ -28,7 +29,7 @@ class SqliteBus:
     def __init__(self, path: Path, services: Collection[str]) -> None:
         self._path = path
         self._services = set(services)
-        self.database = Database(path)
+        self.database = SqliteDatabase(path)
         # Processes start together, and SQLite does not wait its turn to switch a file to WAL.
         with FileLock(path.with_suffix(".lock")):
             migrate(self.database, "yesbox_services.runtime.bus")
@@ -60,6 +61,28 @@ class SqliteBus:
         consumers = {group: _GroupConsumer(self, group) for group in groups}
         self._consumers.extend(consumers.values())
         return dict(consumers)
+
+    def dead_letters(self) -> list[DeadLetter]:
+        with self.database.read() as connection:
+            return [
+                DeadLetter(
+                    Envelope(row.topic, row.key, row.payload),
+                    row.group_name,
+                    row.problem,
+                    row.failed_at,
+                )
+                for row in connection.execute(dead_letters.select().order_by(dead_letters.c.id))
+            ]
+
+    def clear_dead_letters(self, *, replay: bool) -> int:
+        with self.database.write() as connection:
+            if replay:
+                columns = ["topic", "key", "payload"]
+                letters = select(*(dead_letters.c[name] for name in columns))
+                connection.execute(
+                    events.insert().from_select(columns, letters.order_by(dead_letters.c.id))
+                )
+            return connection.execute(dead_letters.delete()).rowcount
 
     def prune(self, connection: Connection, topics: Collection[str]) -> None:
         """Deletes the events that every group of their topic is past."""

@@ -11,13 +11,13 @@ from yesbox_services.runtime.outbox.tables import outbox
 
 _BATCH = 64
 # Commits wake the relay. The sweep is for rows that a replica left behind when it died.
-_SWEEP_SECONDS = 30.0
+_SWEEP_SECONDS = 5.0
 
 
 def emit(connection: Connection, event: Message, *, key: str | None = None) -> None:
     """Sends `event` if, and only if, the write transaction commits.
 
-    Events of one type and key keep their order. The key defaults to the event's project.
+    Events of one type and key go to one replica. The key defaults to the event's project.
     """
     if key is None:
         key = getattr(event, "project_id", "")

@@ -2,16 +2,19 @@
 
 from typing import Annotated, cast
 
-from fastapi import Cookie, Depends, Request
+from fastapi import Depends, Request
 
 from yesbox import Project
-from yesbox_services.web.guard import REVIEWER_COOKIE
 
 
 # Async, so that it does not queue for a worker thread.
 async def _project(request: Request) -> Project:
-    return cast(Project, request.app.state.project)
+    return cast(Project, request.state.project)
+
+
+async def _reviewer(request: Request) -> str:
+    return cast(str, request.state.reviewer)
 
 
 ServedProject = Annotated[Project, Depends(_project)]
-Reviewer = Annotated[str, Cookie(alias=REVIEWER_COOKIE)]
+Reviewer = Annotated[str, Depends(_reviewer)]

@@ -20,6 +20,8 @@ export function toggleTheme() {
 export function mountHeader({ project, outbox, queue }, { undo, showKeys }) {
   const link = (href, label) => h("a", { href, onmousedown: keepFocus }, label);
   const links = [link("#review", "Review"), link("#overview", "Overview")];
+  // On a server, each project's page lies below the list of all.
+  if (location.pathname !== "/") links.push(link("/", "Projects"));
   const counts = h("p.counts");
   const saveState = h("p.save-state", { role: "status" });
   const undoButton = button("Take back", undo, { look: "quiet", symbol: "undo", key: "B" });

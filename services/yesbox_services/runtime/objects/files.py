@@ -1,7 +1,6 @@
-"""Where images, features and models are kept. All keys of a project begin with `project_id/`."""
+"""The embedded object store."""
 
 import os
-import re
 import shutil
 import sys
 import time
@@ -9,38 +8,10 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
-from yesbox.errors import InvalidInput, NotFound
+from yesbox_services.runtime.objects import checked_key, no_such_object
 
-# No part begins with a dot, so a key can neither leave the store nor name its scratch folder.
-_KEY = re.compile(r"[\w-][\w.=+@-]*(/[\w-][\w.=+@-]*)*", re.ASCII)
 _ABANDONED_SECONDS = 3600
-
-
-def image_key(project_id: str, image_id: str) -> str:
-    return f"{project_id}/{image_id}"
-
-
-class ObjectStore(Protocol):
-    """Keys are paths of letters, digits and `_-.=+@`. No key is a folder of another."""
-
-    def put(self, key: str, data: bytes) -> None:
-        """Stores durably. A reader sees the old bytes or the new, never a part."""
-
-    def put_many(self, objects: Mapping[str, bytes]) -> None:
-        """Like `put` for each, but quicker."""
-
-    def get(self, key: str) -> bytes:
-        """Raises NotFound if there is no such object."""
-
-    def exists(self, key: str) -> bool: ...
-
-    def delete(self, key: str) -> None:
-        """Does nothing if there is no such object."""
-
-    def delete_prefix(self, prefix: str) -> None:
-        """Deletes all under a folder, such as `project_id/`."""
 
 
 class FileStore:
@@ -81,7 +52,7 @@ class FileStore:
         try:
             return self._path(key).read_bytes()
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            raise NotFound(f"The object store has no {key}.") from None
+            raise no_such_object(key) from None
 
     def exists(self, key: str) -> bool:
         return self._path(key).is_file()
@@ -96,9 +67,7 @@ class FileStore:
                 shutil.rmtree(folder)
 
     def _path(self, key: str) -> Path:
-        if not _KEY.fullmatch(key):
-            raise InvalidInput(f"{key!r} is not an object key.")
-        return self._root / key
+        return self._root / checked_key(key)
 
 
 def _sync(path: Path, flags: int) -> None:

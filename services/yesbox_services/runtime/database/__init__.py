@@ -1,20 +1,19 @@
 """A service's own records: transactions, and the few statements that differ between databases."""
 
-import sqlite3
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, Connection, MetaData, Row, Table, create_engine, event
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import ColumnElement, Connection, Engine, MetaData, Row, Table
+from sqlalchemy.dialects.postgresql import Insert as PostgresInsert
+from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 
 Rows = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 # Set in `Connection.info` by a transaction that has written to the outbox.
 EMITTED = "yesbox_emitted"
-_BUSY_SECONDS = 60
 
 
 def new_metadata() -> MetaData:
@@ -29,50 +28,49 @@ def new_metadata() -> MetaData:
     )
 
 
-class Database:
-    """One SQLite file. Safe to share between threads; a connection is not."""
+class Database(ABC):
+    """One service's tables. Safe to share between threads; a connection is not."""
 
-    def __init__(self, path: Path) -> None:
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            # The driver would begin transactions late, and none for reads or DDL.
-            connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
-            pool_size=8,
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
         # Set after each commit that leaves events in the outbox.
         self.emitted = threading.Event()
-        # SQLite's own wait for the write lock is a series of sleeps; this one wakes at once.
-        self._writer = threading.Lock()
-        self._writing_thread: int | None = None
+        self._writing_threads: set[int] = set()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
         """One snapshot. It neither waits for writers nor holds them up, and commits nothing."""
-        with self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """Durable once the block ends; an exception undoes it. Make no RPC inside."""
-        if self._writing_thread == threading.get_ident():
+        """Durable once the block ends; an exception undoes it. Make no RPC inside.
+
+        Other replicas may write meanwhile, so read with `lock_row` what is to be changed.
+        """
+        thread = threading.get_ident()
+        if thread in self._writing_threads:
             raise RuntimeError("write() inside write() would wait for ever; pass the connection")
-        with self._writer, self.engine.connect() as connection:
-            self._writing_thread = threading.get_ident()
+        with self._transaction() as connection:
+            self._writing_threads.add(thread)
+            # Looked up now, as a connection that is lost no longer hands it out.
+            info = connection.info
             try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
-                connection.commit()
             finally:
-                self._writing_thread = None
-                emitted = connection.info.pop(EMITTED, False)
+                self._writing_threads.remove(thread)
+                emitted = info.pop(EMITTED, False)
         if emitted:
             self.emitted.set()
 
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[Connection]:
+        """A transaction that may alter tables, and that only one process is in at a time."""
+
     def close(self) -> None:
         self.engine.dispose()
+
+    @abstractmethod
+    def _transaction(self) -> AbstractContextManager[Connection]: ...
 
 
 def lock_row(connection: Connection, table: Table, where: ColumnElement[bool]) -> Row[Any] | None:
@@ -103,11 +101,5 @@ def upsert(connection: Connection, table: Table, rows: Rows) -> None:
     connection.execute(statement.on_conflict_do_update(index_elements=key, set_=changes), rows)
 
 
-def _insert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA foreign_keys=ON")
+def _insert(connection: Connection, table: Table) -> SqliteInsert | PostgresInsert:
+    return SqliteInsert(table) if connection.dialect.name == "sqlite" else PostgresInsert(table)
