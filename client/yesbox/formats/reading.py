@@ -42,14 +42,18 @@ def read_dataset(
     *,
     held: Iterable[Image] = (),
 ) -> Dataset:
-    """Reads a folder, a zip or one label file. Raises `NoLabels` if it has no labels at all.
+    """Reads a folder, a zip, an S3 prefix or one label file. Raises `NoLabels` if it has none.
 
     `class_map` renames classes; an empty new name leaves a class out. Labels whose image is not in
     the source may refer by name to one of `held`, the images that a project has already.
     """
-    source = sources.absolute(path)
-    files, candidates = _list_source(source)
-    found = _recognise(candidates, named=source.is_file() and not sources.is_zip(source))
+    if sources.is_s3(path):
+        source, is_file = Path(path), False
+        files = candidates = sources.list_s3(os.fspath(path))
+    else:
+        source = sources.absolute(path)
+        (files, candidates), is_file = _list_source(source), source.is_file()
+    found = _recognise(candidates, named=is_file and not sources.is_zip(source))
     format = next((format for format in _FORMATS if found.by_format[format]), None)
     if format is None and not found.yolo_configs:
         raise NoLabels(
@@ -71,7 +75,7 @@ def read_dataset(
     dataset = builder.build(format)
     images = _with_manifests(dataset.images, files, {image.id: image for image in held})
     # The source may itself be one split's folder.
-    split = fields.split_named((source.parent if source.is_file() else source).name)
+    split = fields.split_named((source.parent if is_file else source).name)
     images = [replace(image, split=image.split or split) for image in images]
     _note_how_images_were_taken(dataset, images)
     return replace(dataset, images=tuple(images))

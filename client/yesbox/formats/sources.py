@@ -1,4 +1,4 @@
-"""Lists the files of a folder, glob or zip. Whatever is read later is one of the files listed."""
+"""Lists the files of a folder, glob, zip or S3 prefix. Only files that are listed are read."""
 
 import glob
 import io
@@ -84,17 +84,24 @@ class FoundImages:
 
 
 def find_images(paths: Paths) -> FoundImages:
-    """Finds the images in folders, globs, zips and single files; `InvalidInput` if there is none.
+    """Finds the images in folders, globs, zips, files and S3 prefixes; `InvalidInput` if none.
 
     Names are relative to the deepest folder that holds all the paths, so namesakes stay apart.
     """
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not patterns:
         raise InvalidInput("No path was given. Name a folder, an image or a zip.")
-    matches = {path: named for pattern in patterns for path, named in _expand(pattern)}
+    local = [pattern for pattern in patterns if not is_s3(pattern)]
+    matches = {path: named for pattern in local for path, named in _expand(pattern)}
     root = _common_folder(matches)
     images: dict[str, SourceFile] = {}
     passed_over = []
+    for url in (os.fspath(pattern) for pattern in patterns if is_s3(pattern)):
+        for file in list_s3(url, with_location=len(patterns) > 1):
+            if file.suffix in IMAGE_SUFFIXES:
+                images[file.name] = file
+            else:
+                passed_over.append(file.name)
     for path, named in matches.items():
         prefix = "/".join(path.parts[len(root.parts) :])
         if path.is_dir():
@@ -127,6 +134,10 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
+def is_s3(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).startswith("s3://")
+
+
 def disk_file(path: Path, name: str) -> SourceFile:
     try:
         size = path.stat().st_size
@@ -137,7 +148,23 @@ def disk_file(path: Path, name: str) -> SourceFile:
 
 def list_folder(folder: Path, prefix: str = "") -> list[SourceFile]:
     """Lists all but hidden and system files, by name. Links are followed, but not in circles."""
-    files = sorted(_walk(folder, prefix, frozenset()), key=lambda file: file.name)
+    return _without_exports(_walk(folder, prefix, frozenset()))
+
+
+def list_s3(url: str, *, with_location: bool = False) -> list[SourceFile]:
+    """Like a folder. `with_location` begins names with the bucket and the prefix."""
+    from yesbox.formats.s3_source import list_objects  # Its library is slow to load.
+
+    location = name_parts(url.removeprefix("s3://")) if with_location else []
+    return _without_exports(
+        SourceFile("/".join([*location, *name_parts(each.name)]), each.size, each.opener)
+        for each in list_objects(url)
+        if not any(map(_is_junk, name_parts(each.name)))
+    )
+
+
+def _without_exports(found: Iterable[SourceFile]) -> list[SourceFile]:
+    files = sorted(found, key=lambda file: file.name)
     # An export made into a folder of photos holds copies of them, not more photos.
     exports = {file.path.parent for file in files if file.path.name == MANIFEST_NAME}
     outside = [file for file in files if not exports or exports.isdisjoint(file.path.parents)]
@@ -196,7 +223,7 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Sou
 def _expand(pattern: str | os.PathLike[str]) -> list[tuple[Path, bool]]:
     """Returns each match, and whether it was named outright."""
     if "://" in os.fspath(pattern):
-        raise InvalidInput(f"{pattern} is not on this machine. Download the files first.")
+        raise InvalidInput(f"{pattern} is neither on this machine nor in S3. Download it first.")
     path = absolute(pattern)
     if path.exists():
         return [] if _is_junk(path.name) and path.is_file() else [(path, True)]
