@@ -4,12 +4,14 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 STUBS_OUT ?= client
 
-.PHONY: help install run demo test lint format stubs revision
+.PHONY: help install run demo cluster test test-cluster lint format stubs revision
 
 help:
 	@echo "make run IMAGES=photos/ [CLASSES=a,b]   label a folder of photos"
 	@echo "make demo                               run the whole loop on a rendered street"
-	@echo "make test                               run the tests"
+	@echo "make cluster                            run docker-compose.yml as local processes"
+	@echo "make test                               run the tests that need no servers"
+	@echo "make test-cluster                       run those on Kafka, S3, PostgreSQL and Kubernetes"
 	@echo "make lint                               check style, types, imports and stubs"
 	@echo "make format                             format the code"
 	@echo "make stubs                              regenerate the gRPC stubs from protos/"
@@ -38,8 +40,15 @@ run: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/yesbox demo $(ARGS)
 
+cluster: $(INSTALLED)
+	deploy/install-servers.sh
+	$(BIN)/python -m deploy.local_cluster $(ARGS)
+
 test: $(INSTALLED)
 	$(BIN)/python -m pytest $(ARGS)
+
+test-cluster: $(INSTALLED)
+	$(BIN)/python -m pytest -m cluster $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
