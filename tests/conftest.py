@@ -12,7 +12,7 @@ _NO_REAL_DATA = "set YESBOX_TEST_DATA to the folder of labelled sets"
 
 def pytest_configure():
     # A developer's own server or workspace must never be the target of a test.
-    for name in ("SERVER", "WORKSPACE", "PROJECT", "TOKEN", "PORT"):
+    for name in ("SERVER", "WORKSPACE", "PROJECT", "TOKEN", "PORT", "CA_FILE"):
         os.environ.pop(f"YESBOX_{name}", None)
 
 
@@ -27,6 +27,15 @@ def real_data():
     if not os.environ.get("YESBOX_TEST_DATA"):
         pytest.skip(_NO_REAL_DATA)
     return Path(os.environ["YESBOX_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """A `LocalCluster` with nothing started. See tests/support/servers.py."""
+    from tests.support.servers import local_cluster
+
+    with local_cluster(tmp_path_factory.mktemp("cluster-logs")) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -1,22 +1,35 @@
 """What every bus must do. Each `open_bus()` stands for another process."""
 
 import random
-import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from kafka.errors import KafkaTimeoutError
+from tests.support.servers import kafka_settings, on_servers, start_kafka_with_tls, unique
+from tests.support.services import wait_until
 
+from yesbox.errors import Unavailable
 from yesbox_services.runtime.bus import Envelope
+from yesbox_services.runtime.bus.kafka import KafkaBus
 from yesbox_services.runtime.bus.sqlite import SqliteBus
-from yesbox_services.runtime.bus.tables import events
+
+PATIENCE = 60
+only_kafka = pytest.mark.parametrize("open_bus", [on_servers("kafka")], indirect=True)
 
 
-@pytest.fixture(params=["sqlite"])
-def open_bus(tmp_path):
-    opened = []
+@pytest.fixture(params=["sqlite", on_servers("kafka")])
+def open_bus(request, tmp_path):
+    """Kafka is reached over TLS, with SASL."""
+    opened, prefix = [], unique("contract") + "."
 
-    def open_one():
-        opened.append(SqliteBus(tmp_path / "bus.sqlite", ["early", "late"]))
+    def open_one(**changes):
+        if request.param == "sqlite":
+            opened.append(SqliteBus(tmp_path / "bus.sqlite", ["early", "late"]))
+        else:
+            servers = request.getfixturevalue("servers")
+            options = start_kafka_with_tls(servers) | {"prefix": prefix, "partitions": 2} | changes
+            opened.append(KafkaBus(kafka_settings(servers, **options)))
         return opened[-1]
 
     yield open_one
@@ -28,65 +41,123 @@ def send(bus, topic, *payloads):
     bus.publish([Envelope(topic, "key", payload) for payload in payloads])
 
 
-def consume(consumer):
-    payloads = []
-    while envelope := consumer.poll(0.03):
-        payloads.append(envelope.payload)
+def take(consumer, count):
+    """Exactly so many must come."""
+    envelopes = []
+    for _ in range(count):
+        envelopes.append(consumer.poll(PATIENCE))
         consumer.acknowledge()
-    return payloads
+    assert consumer.poll(0.1) is None
+    return envelopes
 
 
-def test_each_group_gets_all_events_of_its_topics_in_order(open_bus):
-    bus = open_bus()
-    topics = {"a": "x", "b": "xy", "c": "z"}
+def test_each_group_gets_its_topics_in_the_order_of_each_key(open_bus):
+    bus, topics, choose = open_bus(), {"a": "x", "b": "xy"}, random.Random(0).choice
     groups = bus.join("early", topics)
-    bus.join("late", {})
-    chosen = random.Random(0).choices("wxyz", k=40)
-    for number, topic in enumerate(chosen):
-        send(bus, topic, bytes([number]))
+    sent = [Envelope(choose("xyz"), choose(["k", "é", "7", ""]), bytes([n])) for n in range(40)]
+    bus.publish(sent)
+
+    def by_key(envelopes):
+        return sorted(envelopes, key=lambda envelope: (envelope.topic, envelope.key))
+
     for name, consumer in groups.items():
-        assert consume(consumer) == [bytes([n]) for n, t in enumerate(chosen) if t in topics[name]]
+        expected = [envelope for envelope in sent if envelope.topic in topics[name]]
+        assert by_key(take(consumer, len(expected))) == by_key(expected)
 
 
 def test_only_an_unacknowledged_event_comes_again_after_a_restart(open_bus):
     bus = open_bus()
     consumer = bus.join("early", {"a": ["x"]})["a"]
     send(bus, "x", b"done", b"dead", b"interrupted")
-    consumer.poll(1)
+    consumer.poll(PATIENCE)
     consumer.acknowledge()
-    consumer.poll(1)
+    consumer.poll(PATIENCE)
     consumer.dead_letter("broken")
-    assert consumer.poll(1) == consumer.poll(1) == Envelope("x", "key", b"interrupted")
+    interrupted = Envelope("x", "key", b"interrupted")
+    assert consumer.poll(PATIENCE) == consumer.poll(PATIENCE) == interrupted
+    bus.close()
 
-    assert consume(open_bus().join("early", {"a": ["x"]})["a"]) == [b"interrupted"]
+    assert take(open_bus().join("early", {"a": ["x"]})["a"], 1) == [interrupted]
 
 
-def test_events_wait_for_a_service_that_has_never_run_and_are_pruned_after(open_bus):
+def test_events_of_any_size_wait_for_a_service_that_has_never_run(open_bus):
+    payloads = [b"", random.Random(0).randbytes(1_200_000)]
+    send(open_bus(), "x", *payloads)
+    consumer = open_bus().join("late", {"b": ["x"]})["b"]
+    assert [envelope.payload for envelope in take(consumer, 2)] == payloads
+
+
+def test_dead_letters_are_listed_until_they_are_replayed_or_discarded(open_bus):
+    bus, operator = open_bus(), open_bus()
+    consumer = bus.join("early", {"a": ["x"]})["a"]
+    assert operator.dead_letters() == []
+    send(bus, "x", b"1", b"2")
+    for problem in ("first", "sécond"):
+        consumer.poll(PATIENCE)
+        consumer.dead_letter(problem)
+    letters = operator.dead_letters()
+    assert [(each.envelope, each.group, each.problem) for each in letters] == [
+        (Envelope("x", "key", b"1"), "a", "first"),
+        (Envelope("x", "key", b"2"), "a", "sécond"),
+    ]
+    assert letters[0].failed_at == pytest.approx(time.time(), abs=PATIENCE)
+
+    assert operator.clear_dead_letters(replay=True) == 2
+    assert operator.dead_letters() == []
+    assert consumer.poll(PATIENCE).payload == b"1"
+    consumer.dead_letter("again")
+    assert operator.clear_dead_letters(replay=False) == 1
+    assert operator.clear_dead_letters(replay=True) == 0
+    assert [envelope.payload for envelope in take(consumer, 1)] == [b"2"]
+
+
+def test_a_stop_ends_a_poll_that_waits(open_bus):
     bus = open_bus()
-    early = bus.join("early", {"a": ["x"], "dropped": ["x"]})["a"]
-    send(bus, "x", b"1")
-    send(bus, "unread", b"2")
-    assert consume(early) == [b"1"]
-
-    late = open_bus().join("late", {"b": ["x"]})["b"]
-    assert consume(late) == [b"1"]
-    bus.join("early", {"a": ["x"]})
-    with bus.database.read() as connection:
-        assert connection.execute(events.select()).all() == []
-
-    send(bus, "x", b"3")
-    assert consume(early) == [b"3"]
-    assert late.poll(5).payload == b"3"
+    consumer = bus.join("early", {"a": ["x"]})["a"]
+    with ThreadPoolExecutor() as pool:
+        polling = pool.submit(consumer.poll, 600)
+        time.sleep(0.1)
+        bus.stop_polling()
+        assert polling.result(PATIENCE) is None
 
 
-def test_an_event_from_another_process_arrives_promptly(open_bus):
-    sender, consumer = open_bus(), open_bus().join("early", {"a": ["x"]})["a"]
-    delays = []
-    for _ in range(9):
-        assert consumer.poll(0.03) is None
-        send(sender, "x", b"")
-        sent = time.monotonic()
-        assert consumer.poll(5)
-        delays.append(time.monotonic() - sent)
+@only_kafka
+def test_successive_tickets_go_to_the_replicas_in_turn(open_bus):
+    buses = [open_bus(), open_bus()]
+    consumers = [bus.join("early", {"a": ["x"]})["a"] for bus in buses]
+
+    def each_has_a_partition():
+        for consumer in consumers:
+            consumer.poll(0.1)
+        return [len(consumer._kafka.assignment()) for consumer in consumers] == [1, 1]
+
+    wait_until(each_has_a_partition, PATIENCE)
+    buses[0].publish([Envelope("x", str(ticket), b"") for ticket in range(6)])
+    assert buses[0].lags() == {"a": 6}
+    shares = sorted("".join(envelope.key for envelope in take(each, 3)) for each in consumers)
+    assert shares == ["024", "135"]
+    assert buses[0].lags() == {"a": 0}
+
+
+@only_kafka
+def test_a_wrong_password_is_reported_and_not_repeated(open_bus, caplog):
+    with pytest.raises(Unavailable, match="Kafka") as caught:
+        open_bus(password="not-the-password", patience_seconds=1)
+    assert "not-the-password" not in f"{caught.value} {caplog.text}"
+
+
+@only_kafka
+def test_a_commit_that_failed_is_made_later(open_bus, monkeypatch):
+    def time_out(*arguments):
+        raise KafkaTimeoutError
+
+    bus = open_bus()
+    consumer = bus.join("early", {"a": ["x"]})["a"]
+    send(bus, "x", b"")
+    consumer.poll(PATIENCE)
+    with monkeypatch.context() as outage:
+        outage.setattr(consumer._kafka, "commit", time_out)
         consumer.acknowledge()
-    assert statistics.median(delays) < 0.05
+    assert bus.lags() == {"a": 1}
+    assert consumer.poll(0.1) is None
+    assert bus.lags() == {"a": 0}

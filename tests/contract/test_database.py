@@ -1,17 +1,26 @@
 """What every database must do."""
 
+import importlib
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from sqlalchemy import Column, Integer, Table, Text
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import Column, Integer, Table, Text, inspect, literal, select
+from tests.support.servers import new_database_url, on_servers
 
+from yesbox.errors import InvalidInput, Unavailable
 from yesbox_services.runtime.database import (
-    Database,
     insert_or_ignore,
     lock_row,
     new_metadata,
     upsert,
 )
+from yesbox_services.runtime.database.postgresql import PostgresDatabase
+from yesbox_services.runtime.database.sqlite import SqliteDatabase
+from yesbox_services.runtime.migrations import migrate
 
 counters = Table(
     "counters",
@@ -22,11 +31,15 @@ counters = Table(
 )
 
 
-@pytest.fixture(params=["sqlite"])
-def replicas(tmp_path):
+@pytest.fixture(params=["sqlite", on_servers("postgresql")])
+def replicas(request, tmp_path):
     """Two ways into the same records, which begin with one counter at 0."""
-    pair = [Database(tmp_path / "odd ?%name.sqlite") for _ in range(2)]
-    with pair[0].write() as connection:
+    if request.param == "sqlite":
+        pair = [SqliteDatabase(tmp_path / "odd ?%name.sqlite") for _ in range(2)]
+    else:
+        url = new_database_url(request.getfixturevalue("servers"))
+        pair = [PostgresDatabase(url, "contract") for _ in range(2)]
+    with pair[0].migrating() as connection:
         counters.create(connection)
         connection.execute(counters.insert(), {"name": "a", "value": 0, "note": "kept"})
     yield pair
@@ -77,10 +90,48 @@ def test_insert_or_ignore_counts_only_what_is_new(replicas):
         assert rows(connection) == [("a", 0, "kept"), ("b", 2, None)]
 
 
-def test_sqlite_commits_are_durable(replicas):
+def test_commits_are_durable(replicas):
+    durable = {
+        "sqlite": {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2},
+        "postgresql": {"SHOW fsync": "on", "SHOW synchronous_commit": "on"},
+    }[replicas[0].engine.dialect.name]
     with replicas[0].read() as connection:
-        pragmas = [
-            connection.exec_driver_sql(f"PRAGMA {name}").scalar()
-            for name in ("journal_mode", "synchronous")
-        ]
-    assert pragmas == ["wal", 2]
+        assert {each: connection.exec_driver_sql(each).scalar() for each in durable} == durable
+
+
+def test_one_migration_waits_for_another_and_a_failed_one_leaves_nothing(replicas):
+    def add_table_if_missing(database):
+        with database.migrating() as connection:
+            missing = not inspect(connection).has_table("added")
+            time.sleep(0.1)
+            if missing:
+                connection.exec_driver_sql("CREATE TABLE added (id INTEGER)")
+            return missing
+
+    with pytest.raises(ZeroDivisionError), replicas[0].migrating() as connection:
+        connection.exec_driver_sql("CREATE TABLE added (id INTEGER)")
+        raise ZeroDivisionError
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(add_table_if_missing, replicas)) == [False, True]
+
+
+@pytest.mark.parametrize("package", ["catalog", "oracle", "training", "runtime.outbox"])
+def test_the_revisions_build_the_declared_columns(replicas, package):
+    migrate(replicas[0], f"yesbox_services.{package}")
+    declared = importlib.import_module(f"yesbox_services.{package}.tables").metadata
+    with replicas[1].read() as connection:
+        options = {"include_name": lambda name, kind, _: kind != "table" or name in declared.tables}
+        assert (
+            compare_metadata(MigrationContext.configure(connection, opts=options), declared) == []
+        )
+
+
+@pytest.mark.cluster
+def test_postgresql_reports_a_lost_connection_as_unavailable_and_recovers(servers):
+    with closing(PostgresDatabase(new_database_url(servers), "public")) as database:
+        with pytest.raises(Unavailable, match="PostgreSQL"), database.write() as connection:
+            connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+        with pytest.raises(InvalidInput, match="NUL"), database.write() as connection:
+            connection.execute(select(literal("a\0b")))
+        with database.read() as connection:
+            assert connection.scalar(select(1)) == 1

@@ -3,14 +3,31 @@
 import threading
 
 import pytest
+from tests.support.servers import minio_of, on_servers, seaweedfs
 
 from yesbox.errors import InvalidInput, NotFound
-from yesbox_services.runtime.objects import FileStore
+from yesbox_services.runtime.objects.files import FileStore
+from yesbox_services.runtime.objects.s3 import S3Store
 
 
-@pytest.fixture(params=["files"])
-def store(tmp_path):
-    return FileStore(tmp_path / "objects")
+@pytest.fixture(scope="module")
+def second_s3(servers):
+    with seaweedfs(servers) as s3:
+        yield s3
+
+
+@pytest.fixture(params=["files", on_servers("minio"), on_servers("seaweedfs")])
+def store(request, tmp_path):
+    if request.param == "files":
+        return FileStore(tmp_path / "objects")
+    if request.param == "minio":
+        s3 = minio_of(request.getfixturevalue("servers"))
+    else:
+        s3 = request.getfixturevalue("second_s3")
+    store = S3Store(s3, "contract")
+    store.create_bucket()
+    store.delete_prefix("p/")
+    return store
 
 
 def test_put_replaces_and_delete_removes(store):
@@ -48,3 +65,11 @@ def test_a_reader_never_sees_part_of_an_object(store):
     while writer.is_alive():
         assert store.get("p/a") in versions
     assert store.get("p/a") == versions[-1]
+
+
+def test_a_large_object_and_every_sign_that_a_key_may_hold(store):
+    data = bytes(range(256)) * 50_000
+    store.put("p/a=1+b@c-d_e.f", data)
+    assert store.get("p/a=1+b@c-d_e.f") == data
+    store.delete_prefix("p/")
+    assert not store.exists("p/a=1+b@c-d_e.f")

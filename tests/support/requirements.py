@@ -1,10 +1,10 @@
 """What a test does when a program, a model or the real data is missing."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+from deploy.local_cluster.programs import find_program
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -20,6 +20,5 @@ def require(available, reason):
 
 def require_program(*names):
     """Returns the path of the first of `names` among the tools of `.ci/run` or on PATH."""
-    folders = [*map(str, sorted(REPOSITORY.glob(".tools/*/bin"))), os.environ.get("PATH", "")]
-    found = (shutil.which(name, path=os.pathsep.join(folders)) for name in names)
+    found = map(find_program, names)
     return require(next(filter(None, found), None), f"{names[0]} is not installed; see .ci/run")
