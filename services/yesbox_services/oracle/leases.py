@@ -61,8 +61,8 @@ def lease(scope: Scope, request: LeaseTaskRequest) -> Task | None:
     task = _choose(scope, plan(scope, act=True), request)
     if task is not None:
         hand_out(scope, task, request.reviewer, request.request_id)
-        # While a person looks at this task, the next is prepared.
-        plan(scope, act=not request.wait_for_learning)
+        if not request.wait_for_learning:
+            plan(scope, act=True)  # While a person looks at this task, the next is prepared.
     return task
 
 

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row
+from sqlalchemy import ColumnElement, Row
 
 from yesbox.v1 import events_pb2 as events
 from yesbox_services.oracle import policy, queue
@@ -182,7 +182,7 @@ class _Planner:
         if state.training_ticket:
             target = 0 if state.reviewer_waits else policy.PAGE_CROPS
         if self._act and ready < (target if self._images_mining else target * 2 / 3):
-            query = scope.select(images, images.c.id, images.c.mined_generation).where(*stale)
+            query = scope.select(images, images.c.id).where(*stale)
             query = query.order_by(images.c.mined_generation, images.c.turn)
             self._request_mining(scope.rows(query.limit(MAX_IMAGES_MINING)), target - ready)
         return scope.exists(images, *stale)
@@ -231,16 +231,18 @@ class _Planner:
         best = [row.id for row in queue.best_open(self._scope, policy.PROBE_CROPS)]
         if best and self._act:
             state.probed_generation, state.boxes_before_probe = state.generation, boxes
-            pinned = candidates.c.probability + queue.PINNED
-            self._scope.update(candidates, candidates.c.id.in_(best), priority=pinned)
-            self._look_at_queue()
+            self._pin(candidates.c.id.in_(best))
         return bool(best)
 
     def _reopen_skipped(self) -> bool:
         skipped = (candidates.c.state == queue.State.SKIPPED, candidates.c.skips < MAX_SKIPS)
         found = self._scope.exists(candidates, *skipped)
         if found and self._act:
-            pinned = candidates.c.probability + queue.PINNED
-            self._scope.update(candidates, *skipped, state=queue.State.OPEN, priority=pinned)
-            self._look_at_queue()
+            self._pin(*skipped)
         return found
+
+    def _pin(self, *where: ColumnElement[bool]) -> None:
+        """Has these candidates asked about, whatever their probability."""
+        pinned = candidates.c.probability + queue.PINNED
+        self._scope.update(candidates, *where, state=queue.State.OPEN, priority=pinned)
+        self._look_at_queue()
