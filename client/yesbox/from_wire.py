@@ -40,8 +40,10 @@ def project(message: resources_pb2.Project) -> types.ProjectInfo:
 
 
 def image(message: resources_pb2.Image) -> types.Image:
+    at = message.moment
+    moment = types.Moment(at.clip, at.frame, at.seconds, at.live) if at.clip else None
     return types.Image(
-        message.id, tuple(message.names), message.width, message.height, message.split
+        message.id, tuple(message.names), message.width, message.height, message.split, moment
     )
 
 

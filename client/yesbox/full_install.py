@@ -84,10 +84,10 @@ class ModelFile:
         require("Running a model file")
         if not path.is_file():
             raise InvalidInput(f"There is no file {path}. Make one with `yesbox export`.")
-        from yesbox_vision.inference import ExportedDetector
+        from yesbox_vision.inference import open_exported
 
         try:
-            self._detector = ExportedDetector(path)
+            self._detector = open_exported(path.read_bytes())
         except ValueError as error:
             raise InvalidInput(f"Cannot use {path}: {error}. See `yesbox export`.") from error
         self.class_names = tuple(self._detector.class_names)

@@ -51,6 +51,8 @@ class Start(StrEnum):
     AUTO = "auto"
     EXAMPLES = "examples"
     PRETRAINED = "pretrained"
+    VIRTUAL = "virtual"
+    TAGS = "tags"
 
 
 class Origin(StrEnum):
@@ -119,12 +121,23 @@ class ProjectInfo:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """Where a frame belongs."""
+
+    clip: str  # The video's or the camera's name.
+    frame: int  # From 1, rising with time.
+    seconds: float  # Since the video began, or for a camera since 1970.
+    live: bool = False  # From a camera.
+
+
+@dataclass(frozen=True)
 class Image:
     id: str  # SHA-256 of the original bytes, in hex.
     names: tuple[str, ...]  # Every name that these bytes were added under.
     width: int
     height: int
     split: str
+    moment: Moment | None = None  # None for a photo.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Runs an exported detector."""
 
 import json
-from pathlib import Path
+from typing import Protocol
 
 from yesbox_vision.boxes import Detections, Pixels
 from yesbox_vision.sessions import Session
@@ -9,11 +9,29 @@ from yesbox_vision.sessions import Session
 CLASS_NAMES_KEY = "class_names"
 
 
-class ExportedDetector:
-    def __init__(self, model: str | Path | bytes) -> None:
-        """Raises ValueError for a file that yesbox did not export."""
+class Detector(Protocol):
+    """Takes upright RGB images, and returns boxes in their pixels, best first.
+
+    Labels index `class_names`, and scores run from 0 to 1. Threads may share one.
+    """
+
+    class_names: list[str]
+
+    def detect(self, image: Pixels) -> Detections: ...
+
+    def propose(self, image: Pixels) -> Detections:
+        """For mining: it may search more closely, and a score is a rough chance of a yes."""
+
+
+def open_exported(data: bytes) -> Detector:
+    """Raises ValueError for a file that yesbox did not export."""
+    return OnnxDetector(data)
+
+
+class OnnxDetector:
+    def __init__(self, data: bytes) -> None:
         try:
-            self._session = Session(model if isinstance(model, bytes) else Path(model))
+            self._session = Session(data)
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise ValueError("it is not an ONNX model that can be loaded") from error
         if CLASS_NAMES_KEY not in self._session.metadata:
@@ -21,5 +39,6 @@ class ExportedDetector:
         self.class_names: list[str] = json.loads(self._session.metadata[CLASS_NAMES_KEY])
 
     def detect(self, image: Pixels) -> Detections:
-        """Best first, for an upright RGB image. Labels index `class_names`."""
         return Detections(*self._session(image))
+
+    propose = detect

@@ -26,7 +26,7 @@ from yesbox.v1 import administration_pb2 as yesbox_dot_v1_dot_administration__pb
 from yesbox.v1 import resources_pb2 as yesbox_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17yesbox/v1/catalog.proto\x12\tyesbox.v1\x1a\x1eyesbox/v1/administration.proto\x1a\x19yesbox/v1/resources.proto\"\xa8\x01\n\x14\x43reateProjectRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x03 \x03(\t\x12\x1f\n\x05start\x18\x04 \x01(\x0e\x32\x10.yesbox.v1.Start\x12\x10\n\x08\x64\x65tector\x18\x05 \x01(\t\x12\x18\n\x10pretrained_model\x18\x06 \x01(\t\x12\x0c\n\x04seed\x18\x07 \x01(\x03\"<\n\x15\x43reateProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"@\n\x11GetProjectRequest\x12\x14\n\nproject_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04name\x18\x02 \x01(\tH\x00\x42\x05\n\x03key\"9\n\x12GetProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"<\n\x13ListProjectsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListProjectsResponse\x12$\n\x08projects\x18\x01 \x03(\x0b\x32\x12.yesbox.v1.Project\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xb2\x01\n\x14UpdateProjectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12$\n\x05start\x18\x02 \x01(\x0e\x32\x10.yesbox.v1.StartH\x00\x88\x01\x01\x12\x15\n\x08\x64\x65tector\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1d\n\x10pretrained_model\x18\x04 \x01(\tH\x02\x88\x01\x01\x42\x08\n\x06_startB\x0b\n\t_detectorB\x13\n\x11_pretrained_model\"<\n\x15UpdateProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"*\n\x14\x44\x65leteProjectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProjectResponse\"<\n\x11\x41\x64\x64\x43lassesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x02 \x03(\t\"9\n\x12\x41\x64\x64\x43lassesResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"Z\n\x10\x41\x64\x64ImagesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12#\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.yesbox.v1.FileChunk\x12\r\n\x05split\x18\x03 \x01(\t\"q\n\x11\x41\x64\x64ImagesResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05image\x18\x02 \x01(\x0b\x32\x10.yesbox.v1.ImageH\x00\x12\x11\n\x07refusal\x18\x03 \x01(\tH\x00\x12\r\n\x05known\x18\x04 \x01(\x08\x42\t\n\x07outcome\"a\n\x11ListImagesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"O\n\x12ListImagesResponse\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.yesbox.v1.Image\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14\x44ownloadImageRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x10\n\x08portable\x18\x03 \x01(\x08\"8\n\x15\x44ownloadImageResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x11\n\textension\x18\x02 \x01(\t\"m\n\x12RenderImageRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x1e\n\x06region\x18\x03 \x01(\x0b\x32\x0e.yesbox.v1.Box\x12\x11\n\tlong_side\x18\x04 \x01(\x05\"#\n\x13RenderImageResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xd3\n\n\x0e\x43\x61talogService\x12R\n\rCreateProject\x12\x1f.yesbox.v1.CreateProjectRequest\x1a .yesbox.v1.CreateProjectResponse\x12I\n\nGetProject\x12\x1c.yesbox.v1.GetProjectRequest\x1a\x1d.yesbox.v1.GetProjectResponse\x12O\n\x0cListProjects\x12\x1e.yesbox.v1.ListProjectsRequest\x1a\x1f.yesbox.v1.ListProjectsResponse\x12R\n\rUpdateProject\x12\x1f.yesbox.v1.UpdateProjectRequest\x1a .yesbox.v1.UpdateProjectResponse\x12R\n\rDeleteProject\x12\x1f.yesbox.v1.DeleteProjectRequest\x1a .yesbox.v1.DeleteProjectResponse\x12I\n\nAddClasses\x12\x1c.yesbox.v1.AddClassesRequest\x1a\x1d.yesbox.v1.AddClassesResponse\x12J\n\tAddImages\x12\x1b.yesbox.v1.AddImagesRequest\x1a\x1c.yesbox.v1.AddImagesResponse(\x01\x30\x01\x12I\n\nListImages\x12\x1c.yesbox.v1.ListImagesRequest\x1a\x1d.yesbox.v1.ListImagesResponse\x12T\n\rDownloadImage\x12\x1f.yesbox.v1.DownloadImageRequest\x1a .yesbox.v1.DownloadImageResponse0\x01\x12L\n\x0bRenderImage\x12\x1d.yesbox.v1.RenderImageRequest\x1a\x1e.yesbox.v1.RenderImageResponse\x12L\n\x0b\x43reateToken\x12\x1d.yesbox.v1.CreateTokenRequest\x1a\x1e.yesbox.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.yesbox.v1.ListTokensRequest\x1a\x1d.yesbox.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.yesbox.v1.RevokeTokenRequest\x1a\x1e.yesbox.v1.RevokeTokenResponse\x12\x46\n\tFindToken\x12\x1b.yesbox.v1.FindTokenRequest\x1a\x1c.yesbox.v1.FindTokenResponse\x12X\n\x0fListDeadLetters\x12!.yesbox.v1.ListDeadLettersRequest\x1a\".yesbox.v1.ListDeadLettersResponse\x12[\n\x10\x43learDeadLetters\x12\".yesbox.v1.ClearDeadLettersRequest\x1a#.yesbox.v1.ClearDeadLettersResponse\x12=\n\x06Resync\x12\x18.yesbox.v1.ResyncRequest\x1a\x19.yesbox.v1.ResyncResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17yesbox/v1/catalog.proto\x12\tyesbox.v1\x1a\x1eyesbox/v1/administration.proto\x1a\x19yesbox/v1/resources.proto\"\xc3\x01\n\x14\x43reateProjectRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x03 \x03(\t\x12\x1f\n\x05start\x18\x04 \x01(\x0e\x32\x10.yesbox.v1.Start\x12\x10\n\x08\x64\x65tector\x18\x05 \x01(\t\x12\x18\n\x10pretrained_model\x18\x06 \x01(\t\x12\x0c\n\x04seed\x18\x07 \x01(\x03\x12\x19\n\x11source_project_id\x18\x08 \x01(\t\"<\n\x15\x43reateProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"@\n\x11GetProjectRequest\x12\x14\n\nproject_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04name\x18\x02 \x01(\tH\x00\x42\x05\n\x03key\"9\n\x12GetProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"<\n\x13ListProjectsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x14ListProjectsResponse\x12$\n\x08projects\x18\x01 \x03(\x0b\x32\x12.yesbox.v1.Project\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xd6\x02\n\x14UpdateProjectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12$\n\x05start\x18\x02 \x01(\x0e\x32\x10.yesbox.v1.StartH\x00\x88\x01\x01\x12\x15\n\x08\x64\x65tector\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x1d\n\x10pretrained_model\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x16\n\tprecision\x18\x05 \x01(\x01H\x03\x88\x01\x01\x12\x12\n\x05votes\x18\x06 \x01(\x05H\x04\x88\x01\x01\x12\x18\n\x0b\x63heck_share\x18\x07 \x01(\x01H\x05\x88\x01\x01\x12\x1e\n\x11source_project_id\x18\x08 \x01(\tH\x06\x88\x01\x01\x42\x08\n\x06_startB\x0b\n\t_detectorB\x13\n\x11_pretrained_modelB\x0c\n\n_precisionB\x08\n\x06_votesB\x0e\n\x0c_check_shareB\x14\n\x12_source_project_id\"<\n\x15UpdateProjectResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"*\n\x14\x44\x65leteProjectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProjectResponse\"<\n\x11\x41\x64\x64\x43lassesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x02 \x03(\t\"9\n\x12\x41\x64\x64\x43lassesResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"|\n\x12UpdateClassRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tguideline\x18\x04 \x01(\tH\x01\x88\x01\x01\x42\x07\n\x05_nameB\x0c\n\n_guideline\":\n\x13UpdateClassResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"P\n\x11MergeClassRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x15\n\rinto_class_id\x18\x03 \x01(\x05\"9\n\x12MergeClassResponse\x12#\n\x07project\x18\x01 \x01(\x0b\x32\x12.yesbox.v1.Project\"<\n\x13\x44\x65leteImagesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\"\'\n\x14\x44\x65leteImagesResponse\x12\x0f\n\x07\x64\x65leted\x18\x01 \x01(\x03\"}\n\x10\x41\x64\x64ImagesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12#\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x14.yesbox.v1.FileChunk\x12\r\n\x05split\x18\x03 \x01(\t\x12!\n\x06moment\x18\x04 \x01(\x0b\x32\x11.yesbox.v1.Moment\"q\n\x11\x41\x64\x64ImagesResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05image\x18\x02 \x01(\x0b\x32\x10.yesbox.v1.ImageH\x00\x12\x11\n\x07refusal\x18\x03 \x01(\tH\x00\x12\r\n\x05known\x18\x04 \x01(\x08\x42\t\n\x07outcome\"x\n\x11ListImagesRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x15\n\rallow_missing\x18\x05 \x01(\x08\"O\n\x12ListImagesResponse\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.yesbox.v1.Image\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14\x44ownloadImageRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x10\n\x08portable\x18\x03 \x01(\x08\"8\n\x15\x44ownloadImageResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x11\n\textension\x18\x02 \x01(\t\"m\n\x12RenderImageRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x1e\n\x06region\x18\x03 \x01(\x0b\x32\x0e.yesbox.v1.Box\x12\x11\n\tlong_side\x18\x04 \x01(\x05\"#\n\x13RenderImageResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x32\xbd\x0c\n\x0e\x43\x61talogService\x12R\n\rCreateProject\x12\x1f.yesbox.v1.CreateProjectRequest\x1a .yesbox.v1.CreateProjectResponse\x12I\n\nGetProject\x12\x1c.yesbox.v1.GetProjectRequest\x1a\x1d.yesbox.v1.GetProjectResponse\x12O\n\x0cListProjects\x12\x1e.yesbox.v1.ListProjectsRequest\x1a\x1f.yesbox.v1.ListProjectsResponse\x12R\n\rUpdateProject\x12\x1f.yesbox.v1.UpdateProjectRequest\x1a .yesbox.v1.UpdateProjectResponse\x12R\n\rDeleteProject\x12\x1f.yesbox.v1.DeleteProjectRequest\x1a .yesbox.v1.DeleteProjectResponse\x12I\n\nAddClasses\x12\x1c.yesbox.v1.AddClassesRequest\x1a\x1d.yesbox.v1.AddClassesResponse\x12L\n\x0bUpdateClass\x12\x1d.yesbox.v1.UpdateClassRequest\x1a\x1e.yesbox.v1.UpdateClassResponse\x12I\n\nMergeClass\x12\x1c.yesbox.v1.MergeClassRequest\x1a\x1d.yesbox.v1.MergeClassResponse\x12O\n\x0c\x44\x65leteImages\x12\x1e.yesbox.v1.DeleteImagesRequest\x1a\x1f.yesbox.v1.DeleteImagesResponse\x12J\n\tAddImages\x12\x1b.yesbox.v1.AddImagesRequest\x1a\x1c.yesbox.v1.AddImagesResponse(\x01\x30\x01\x12I\n\nListImages\x12\x1c.yesbox.v1.ListImagesRequest\x1a\x1d.yesbox.v1.ListImagesResponse\x12T\n\rDownloadImage\x12\x1f.yesbox.v1.DownloadImageRequest\x1a .yesbox.v1.DownloadImageResponse0\x01\x12L\n\x0bRenderImage\x12\x1d.yesbox.v1.RenderImageRequest\x1a\x1e.yesbox.v1.RenderImageResponse\x12L\n\x0b\x43reateToken\x12\x1d.yesbox.v1.CreateTokenRequest\x1a\x1e.yesbox.v1.CreateTokenResponse\x12I\n\nListTokens\x12\x1c.yesbox.v1.ListTokensRequest\x1a\x1d.yesbox.v1.ListTokensResponse\x12L\n\x0bRevokeToken\x12\x1d.yesbox.v1.RevokeTokenRequest\x1a\x1e.yesbox.v1.RevokeTokenResponse\x12\x46\n\tFindToken\x12\x1b.yesbox.v1.FindTokenRequest\x1a\x1c.yesbox.v1.FindTokenResponse\x12X\n\x0fListDeadLetters\x12!.yesbox.v1.ListDeadLettersRequest\x1a\".yesbox.v1.ListDeadLettersResponse\x12[\n\x10\x43learDeadLetters\x12\".yesbox.v1.ClearDeadLettersRequest\x1a#.yesbox.v1.ClearDeadLettersResponse\x12=\n\x06Resync\x12\x18.yesbox.v1.ResyncRequest\x1a\x19.yesbox.v1.ResyncResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,45 +34,57 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'yesbox.v1.catalog_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CREATEPROJECTREQUEST']._serialized_start=98
-  _globals['_CREATEPROJECTREQUEST']._serialized_end=266
-  _globals['_CREATEPROJECTRESPONSE']._serialized_start=268
-  _globals['_CREATEPROJECTRESPONSE']._serialized_end=328
-  _globals['_GETPROJECTREQUEST']._serialized_start=330
-  _globals['_GETPROJECTREQUEST']._serialized_end=394
-  _globals['_GETPROJECTRESPONSE']._serialized_start=396
-  _globals['_GETPROJECTRESPONSE']._serialized_end=453
-  _globals['_LISTPROJECTSREQUEST']._serialized_start=455
-  _globals['_LISTPROJECTSREQUEST']._serialized_end=515
-  _globals['_LISTPROJECTSRESPONSE']._serialized_start=517
-  _globals['_LISTPROJECTSRESPONSE']._serialized_end=602
-  _globals['_UPDATEPROJECTREQUEST']._serialized_start=605
-  _globals['_UPDATEPROJECTREQUEST']._serialized_end=783
-  _globals['_UPDATEPROJECTRESPONSE']._serialized_start=785
-  _globals['_UPDATEPROJECTRESPONSE']._serialized_end=845
-  _globals['_DELETEPROJECTREQUEST']._serialized_start=847
-  _globals['_DELETEPROJECTREQUEST']._serialized_end=889
-  _globals['_DELETEPROJECTRESPONSE']._serialized_start=891
-  _globals['_DELETEPROJECTRESPONSE']._serialized_end=914
-  _globals['_ADDCLASSESREQUEST']._serialized_start=916
-  _globals['_ADDCLASSESREQUEST']._serialized_end=976
-  _globals['_ADDCLASSESRESPONSE']._serialized_start=978
-  _globals['_ADDCLASSESRESPONSE']._serialized_end=1035
-  _globals['_ADDIMAGESREQUEST']._serialized_start=1037
-  _globals['_ADDIMAGESREQUEST']._serialized_end=1127
-  _globals['_ADDIMAGESRESPONSE']._serialized_start=1129
-  _globals['_ADDIMAGESRESPONSE']._serialized_end=1242
-  _globals['_LISTIMAGESREQUEST']._serialized_start=1244
-  _globals['_LISTIMAGESREQUEST']._serialized_end=1341
-  _globals['_LISTIMAGESRESPONSE']._serialized_start=1343
-  _globals['_LISTIMAGESRESPONSE']._serialized_end=1422
-  _globals['_DOWNLOADIMAGEREQUEST']._serialized_start=1424
-  _globals['_DOWNLOADIMAGEREQUEST']._serialized_end=1502
-  _globals['_DOWNLOADIMAGERESPONSE']._serialized_start=1504
-  _globals['_DOWNLOADIMAGERESPONSE']._serialized_end=1560
-  _globals['_RENDERIMAGEREQUEST']._serialized_start=1562
-  _globals['_RENDERIMAGEREQUEST']._serialized_end=1671
-  _globals['_RENDERIMAGERESPONSE']._serialized_start=1673
-  _globals['_RENDERIMAGERESPONSE']._serialized_end=1708
-  _globals['_CATALOGSERVICE']._serialized_start=1711
-  _globals['_CATALOGSERVICE']._serialized_end=3074
+  _globals['_CREATEPROJECTREQUEST']._serialized_end=293
+  _globals['_CREATEPROJECTRESPONSE']._serialized_start=295
+  _globals['_CREATEPROJECTRESPONSE']._serialized_end=355
+  _globals['_GETPROJECTREQUEST']._serialized_start=357
+  _globals['_GETPROJECTREQUEST']._serialized_end=421
+  _globals['_GETPROJECTRESPONSE']._serialized_start=423
+  _globals['_GETPROJECTRESPONSE']._serialized_end=480
+  _globals['_LISTPROJECTSREQUEST']._serialized_start=482
+  _globals['_LISTPROJECTSREQUEST']._serialized_end=542
+  _globals['_LISTPROJECTSRESPONSE']._serialized_start=544
+  _globals['_LISTPROJECTSRESPONSE']._serialized_end=629
+  _globals['_UPDATEPROJECTREQUEST']._serialized_start=632
+  _globals['_UPDATEPROJECTREQUEST']._serialized_end=974
+  _globals['_UPDATEPROJECTRESPONSE']._serialized_start=976
+  _globals['_UPDATEPROJECTRESPONSE']._serialized_end=1036
+  _globals['_DELETEPROJECTREQUEST']._serialized_start=1038
+  _globals['_DELETEPROJECTREQUEST']._serialized_end=1080
+  _globals['_DELETEPROJECTRESPONSE']._serialized_start=1082
+  _globals['_DELETEPROJECTRESPONSE']._serialized_end=1105
+  _globals['_ADDCLASSESREQUEST']._serialized_start=1107
+  _globals['_ADDCLASSESREQUEST']._serialized_end=1167
+  _globals['_ADDCLASSESRESPONSE']._serialized_start=1169
+  _globals['_ADDCLASSESRESPONSE']._serialized_end=1226
+  _globals['_UPDATECLASSREQUEST']._serialized_start=1228
+  _globals['_UPDATECLASSREQUEST']._serialized_end=1352
+  _globals['_UPDATECLASSRESPONSE']._serialized_start=1354
+  _globals['_UPDATECLASSRESPONSE']._serialized_end=1412
+  _globals['_MERGECLASSREQUEST']._serialized_start=1414
+  _globals['_MERGECLASSREQUEST']._serialized_end=1494
+  _globals['_MERGECLASSRESPONSE']._serialized_start=1496
+  _globals['_MERGECLASSRESPONSE']._serialized_end=1553
+  _globals['_DELETEIMAGESREQUEST']._serialized_start=1555
+  _globals['_DELETEIMAGESREQUEST']._serialized_end=1615
+  _globals['_DELETEIMAGESRESPONSE']._serialized_start=1617
+  _globals['_DELETEIMAGESRESPONSE']._serialized_end=1656
+  _globals['_ADDIMAGESREQUEST']._serialized_start=1658
+  _globals['_ADDIMAGESREQUEST']._serialized_end=1783
+  _globals['_ADDIMAGESRESPONSE']._serialized_start=1785
+  _globals['_ADDIMAGESRESPONSE']._serialized_end=1898
+  _globals['_LISTIMAGESREQUEST']._serialized_start=1900
+  _globals['_LISTIMAGESREQUEST']._serialized_end=2020
+  _globals['_LISTIMAGESRESPONSE']._serialized_start=2022
+  _globals['_LISTIMAGESRESPONSE']._serialized_end=2101
+  _globals['_DOWNLOADIMAGEREQUEST']._serialized_start=2103
+  _globals['_DOWNLOADIMAGEREQUEST']._serialized_end=2181
+  _globals['_DOWNLOADIMAGERESPONSE']._serialized_start=2183
+  _globals['_DOWNLOADIMAGERESPONSE']._serialized_end=2239
+  _globals['_RENDERIMAGEREQUEST']._serialized_start=2241
+  _globals['_RENDERIMAGEREQUEST']._serialized_end=2350
+  _globals['_RENDERIMAGERESPONSE']._serialized_start=2352
+  _globals['_RENDERIMAGERESPONSE']._serialized_end=2387
+  _globals['_CATALOGSERVICE']._serialized_start=2390
+  _globals['_CATALOGSERVICE']._serialized_end=3987
 # @@protoc_insertion_point(module_scope)

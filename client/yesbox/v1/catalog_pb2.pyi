@@ -30,6 +30,7 @@ class CreateProjectRequest(_message.Message):
     DETECTOR_FIELD_NUMBER: _builtins.int
     PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    SOURCE_PROJECT_ID_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     name: _builtins.str
     start: _resources_pb2.Start.ValueType
@@ -38,6 +39,7 @@ class CreateProjectRequest(_message.Message):
     pretrained_model: _builtins.str
     """Empty for the default."""
     seed: _builtins.int
+    source_project_id: _builtins.str
     @_builtins.property
     def class_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -50,10 +52,11 @@ class CreateProjectRequest(_message.Message):
         detector: _builtins.str = ...,
         pretrained_model: _builtins.str = ...,
         seed: _builtins.int = ...,
+        source_project_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "detector", b"detector", "name", b"name", "pretrained_model", b"pretrained_model", "request_id", b"request_id", "seed", b"seed", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "detector", b"detector", "name", b"name", "pretrained_model", b"pretrained_model", "request_id", b"request_id", "seed", b"seed", "source_project_id", b"source_project_id", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -176,10 +179,18 @@ class UpdateProjectRequest(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     DETECTOR_FIELD_NUMBER: _builtins.int
     PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    VOTES_FIELD_NUMBER: _builtins.int
+    CHECK_SHARE_FIELD_NUMBER: _builtins.int
+    SOURCE_PROJECT_ID_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     start: _resources_pb2.Start.ValueType
     detector: _builtins.str
     pretrained_model: _builtins.str
+    precision: _builtins.float
+    votes: _builtins.int
+    check_share: _builtins.float
+    source_project_id: _builtins.str
     def __init__(
         self,
         *,
@@ -187,23 +198,43 @@ class UpdateProjectRequest(_message.Message):
         start: _resources_pb2.Start.ValueType | None = ...,
         detector: _builtins.str | None = ...,
         pretrained_model: _builtins.str | None = ...,
+        precision: _builtins.float | None = ...,
+        votes: _builtins.int | None = ...,
+        check_share: _builtins.float | None = ...,
+        source_project_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_detector", b"_detector", "_pretrained_model", b"_pretrained_model", "_start", b"_start", "detector", b"detector", "pretrained_model", b"pretrained_model", "start", b"start"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_check_share", b"_check_share", "_detector", b"_detector", "_precision", b"_precision", "_pretrained_model", b"_pretrained_model", "_source_project_id", b"_source_project_id", "_start", b"_start", "_votes", b"_votes", "check_share", b"check_share", "detector", b"detector", "precision", b"precision", "pretrained_model", b"pretrained_model", "source_project_id", b"source_project_id", "start", b"start", "votes", b"votes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_detector", b"_detector", "_pretrained_model", b"_pretrained_model", "_start", b"_start", "detector", b"detector", "pretrained_model", b"pretrained_model", "project_id", b"project_id", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_check_share", b"_check_share", "_detector", b"_detector", "_precision", b"_precision", "_pretrained_model", b"_pretrained_model", "_source_project_id", b"_source_project_id", "_start", b"_start", "_votes", b"_votes", "check_share", b"check_share", "detector", b"detector", "precision", b"precision", "pretrained_model", b"pretrained_model", "project_id", b"project_id", "source_project_id", b"source_project_id", "start", b"start", "votes", b"votes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__check_share: _TypeAlias = _typing.Literal["check_share"]  # noqa: Y015
+    _WhichOneofArgType__check_share: _TypeAlias = _typing.Literal["_check_share", b"_check_share"]  # noqa: Y015
     _WhichOneofReturnType__detector: _TypeAlias = _typing.Literal["detector"]  # noqa: Y015
     _WhichOneofArgType__detector: _TypeAlias = _typing.Literal["_detector", b"_detector"]  # noqa: Y015
+    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
+    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
     _WhichOneofReturnType__pretrained_model: _TypeAlias = _typing.Literal["pretrained_model"]  # noqa: Y015
     _WhichOneofArgType__pretrained_model: _TypeAlias = _typing.Literal["_pretrained_model", b"_pretrained_model"]  # noqa: Y015
+    _WhichOneofReturnType__source_project_id: _TypeAlias = _typing.Literal["source_project_id"]  # noqa: Y015
+    _WhichOneofArgType__source_project_id: _TypeAlias = _typing.Literal["_source_project_id", b"_source_project_id"]  # noqa: Y015
     _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
     _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    _WhichOneofReturnType__votes: _TypeAlias = _typing.Literal["votes"]  # noqa: Y015
+    _WhichOneofArgType__votes: _TypeAlias = _typing.Literal["_votes", b"_votes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__check_share) -> _WhichOneofReturnType__check_share | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__detector) -> _WhichOneofReturnType__detector | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pretrained_model) -> _WhichOneofReturnType__pretrained_model | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__source_project_id) -> _WhichOneofReturnType__source_project_id | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__votes) -> _WhichOneofReturnType__votes | None: ...
 
 Global___UpdateProjectRequest: _TypeAlias = UpdateProjectRequest  # noqa: Y015
 
@@ -305,27 +336,177 @@ class AddClassesResponse(_message.Message):
 Global___AddClassesResponse: _TypeAlias = AddClassesResponse  # noqa: Y015
 
 @_typing.final
+class UpdateClassRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    class_id: _builtins.int
+    name: _builtins.str
+    guideline: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        class_id: _builtins.int = ...,
+        name: _builtins.str | None = ...,
+        guideline: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_guideline", b"_guideline", "_name", b"_name", "guideline", b"guideline", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guideline", b"_guideline", "_name", b"_name", "class_id", b"class_id", "guideline", b"guideline", "name", b"name", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__guideline: _TypeAlias = _typing.Literal["guideline"]  # noqa: Y015
+    _WhichOneofArgType__guideline: _TypeAlias = _typing.Literal["_guideline", b"_guideline"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guideline) -> _WhichOneofReturnType__guideline | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+
+Global___UpdateClassRequest: _TypeAlias = UpdateClassRequest  # noqa: Y015
+
+@_typing.final
+class UpdateClassResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def project(self) -> _resources_pb2.Project: ...
+    def __init__(
+        self,
+        *,
+        project: _resources_pb2.Project | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["project", b"project"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project", b"project"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateClassResponse: _TypeAlias = UpdateClassResponse  # noqa: Y015
+
+@_typing.final
+class MergeClassRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    INTO_CLASS_ID_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    class_id: _builtins.int
+    into_class_id: _builtins.int
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        class_id: _builtins.int = ...,
+        into_class_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "into_class_id", b"into_class_id", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeClassRequest: _TypeAlias = MergeClassRequest  # noqa: Y015
+
+@_typing.final
+class MergeClassResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def project(self) -> _resources_pb2.Project: ...
+    def __init__(
+        self,
+        *,
+        project: _resources_pb2.Project | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["project", b"project"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project", b"project"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeClassResponse: _TypeAlias = MergeClassResponse  # noqa: Y015
+
+@_typing.final
+class DeleteImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    @_builtins.property
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 10,000."""
+
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteImagesRequest: _TypeAlias = DeleteImagesRequest  # noqa: Y015
+
+@_typing.final
+class DeleteImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DELETED_FIELD_NUMBER: _builtins.int
+    deleted: _builtins.int
+    def __init__(
+        self,
+        *,
+        deleted: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteImagesResponse: _TypeAlias = DeleteImagesResponse  # noqa: Y015
+
+@_typing.final
 class AddImagesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     SPLIT_FIELD_NUMBER: _builtins.int
+    MOMENT_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     split: _builtins.str
     """"train", "val", "test" or empty, read from a file's first chunk. An image keeps its first."""
     @_builtins.property
     def chunk(self) -> _resources_pb2.FileChunk: ...
+    @_builtins.property
+    def moment(self) -> _resources_pb2.Moment:
+        """For a frame. Read from the first chunk too, and an image keeps its first."""
+
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         chunk: _resources_pb2.FileChunk | None = ...,
         split: _builtins.str = ...,
+        moment: _resources_pb2.Moment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "moment", b"moment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "project_id", b"project_id", "split", b"split"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "moment", b"moment", "project_id", b"project_id", "split", b"split"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -373,9 +554,12 @@ class ListImagesRequest(_message.Message):
     IMAGE_IDS_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ALLOW_MISSING_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     page_size: _builtins.int
     page_token: _builtins.str
+    allow_missing: _builtins.bool
+    """Pass over unknown ids."""
     @_builtins.property
     def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 10,000, answered in this order and on one page. NOT_FOUND if any is unknown."""
@@ -387,10 +571,11 @@ class ListImagesRequest(_message.Message):
         image_ids: _abc.Iterable[_builtins.str] | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        allow_missing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "page_size", b"page_size", "page_token", b"page_token", "project_id", b"project_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_missing", b"allow_missing", "image_ids", b"image_ids", "page_size", b"page_size", "page_token", b"page_token", "project_id", b"project_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

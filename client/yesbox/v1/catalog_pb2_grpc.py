@@ -66,6 +66,21 @@ class CatalogServiceStub:
                 request_serializer=yesbox_dot_v1_dot_catalog__pb2.AddClassesRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_catalog__pb2.AddClassesResponse.FromString,
                 _registered_method=True)
+        self.UpdateClass = channel.unary_unary(
+                '/yesbox.v1.CatalogService/UpdateClass',
+                request_serializer=yesbox_dot_v1_dot_catalog__pb2.UpdateClassRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_catalog__pb2.UpdateClassResponse.FromString,
+                _registered_method=True)
+        self.MergeClass = channel.unary_unary(
+                '/yesbox.v1.CatalogService/MergeClass',
+                request_serializer=yesbox_dot_v1_dot_catalog__pb2.MergeClassRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_catalog__pb2.MergeClassResponse.FromString,
+                _registered_method=True)
+        self.DeleteImages = channel.unary_unary(
+                '/yesbox.v1.CatalogService/DeleteImages',
+                request_serializer=yesbox_dot_v1_dot_catalog__pb2.DeleteImagesRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_catalog__pb2.DeleteImagesResponse.FromString,
+                _registered_method=True)
         self.AddImages = channel.stream_stream(
                 '/yesbox.v1.CatalogService/AddImages',
                 request_serializer=yesbox_dot_v1_dot_catalog__pb2.AddImagesRequest.SerializeToString,
@@ -164,6 +179,27 @@ class CatalogServiceServicer:
 
     def AddClasses(self, request, context):
         """Adds the classes that the project lacks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateClass(self, request, context):
+        """Renames a class, or sets its guideline.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeClass(self, request, context):
+        """Makes one class part of another, with its boxes and tags. A repeat changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteImages(self, request, context):
+        """Deletes images with all that was said about them. Unknown ids are passed over.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -278,6 +314,21 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.AddClasses,
                     request_deserializer=yesbox_dot_v1_dot_catalog__pb2.AddClassesRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_catalog__pb2.AddClassesResponse.SerializeToString,
+            ),
+            'UpdateClass': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateClass,
+                    request_deserializer=yesbox_dot_v1_dot_catalog__pb2.UpdateClassRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_catalog__pb2.UpdateClassResponse.SerializeToString,
+            ),
+            'MergeClass': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeClass,
+                    request_deserializer=yesbox_dot_v1_dot_catalog__pb2.MergeClassRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_catalog__pb2.MergeClassResponse.SerializeToString,
+            ),
+            'DeleteImages': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteImages,
+                    request_deserializer=yesbox_dot_v1_dot_catalog__pb2.DeleteImagesRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_catalog__pb2.DeleteImagesResponse.SerializeToString,
             ),
             'AddImages': grpc.stream_stream_rpc_method_handler(
                     servicer.AddImages,
@@ -498,6 +549,87 @@ class CatalogService:
             '/yesbox.v1.CatalogService/AddClasses',
             yesbox_dot_v1_dot_catalog__pb2.AddClassesRequest.SerializeToString,
             yesbox_dot_v1_dot_catalog__pb2.AddClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateClass(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/UpdateClass',
+            yesbox_dot_v1_dot_catalog__pb2.UpdateClassRequest.SerializeToString,
+            yesbox_dot_v1_dot_catalog__pb2.UpdateClassResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeClass(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/MergeClass',
+            yesbox_dot_v1_dot_catalog__pb2.MergeClassRequest.SerializeToString,
+            yesbox_dot_v1_dot_catalog__pb2.MergeClassResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteImages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.CatalogService/DeleteImages',
+            yesbox_dot_v1_dot_catalog__pb2.DeleteImagesRequest.SerializeToString,
+            yesbox_dot_v1_dot_catalog__pb2.DeleteImagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,12 @@ class CatalogServiceStub:
     """Deletes a project and all that every service holds for it. A repeat changes nothing."""
     AddClasses: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.AddClassesRequest, _catalog_pb2.AddClassesResponse]
     """Adds the classes that the project lacks."""
+    UpdateClass: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.UpdateClassRequest, _catalog_pb2.UpdateClassResponse]
+    """Renames a class, or sets its guideline."""
+    MergeClass: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.MergeClassRequest, _catalog_pb2.MergeClassResponse]
+    """Makes one class part of another, with its boxes and tags. A repeat changes nothing."""
+    DeleteImages: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.DeleteImagesRequest, _catalog_pb2.DeleteImagesResponse]
+    """Deletes images with all that was said about them. Unknown ids are passed over."""
     AddImages: _grpc.StreamStreamMultiCallable[_catalog_pb2.AddImagesRequest, _catalog_pb2.AddImagesResponse]
     """Stores images. Each file gets one response, in order; a refusal does not end the stream."""
     ListImages: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ListImagesRequest, _catalog_pb2.ListImagesResponse]
@@ -86,6 +92,12 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     """Deletes a project and all that every service holds for it. A repeat changes nothing."""
     AddClasses: _aio.UnaryUnaryMultiCallable[_catalog_pb2.AddClassesRequest, _catalog_pb2.AddClassesResponse]  # type: ignore[assignment]
     """Adds the classes that the project lacks."""
+    UpdateClass: _aio.UnaryUnaryMultiCallable[_catalog_pb2.UpdateClassRequest, _catalog_pb2.UpdateClassResponse]  # type: ignore[assignment]
+    """Renames a class, or sets its guideline."""
+    MergeClass: _aio.UnaryUnaryMultiCallable[_catalog_pb2.MergeClassRequest, _catalog_pb2.MergeClassResponse]  # type: ignore[assignment]
+    """Makes one class part of another, with its boxes and tags. A repeat changes nothing."""
+    DeleteImages: _aio.UnaryUnaryMultiCallable[_catalog_pb2.DeleteImagesRequest, _catalog_pb2.DeleteImagesResponse]  # type: ignore[assignment]
+    """Deletes images with all that was said about them. Unknown ids are passed over."""
     AddImages: _aio.StreamStreamMultiCallable[_catalog_pb2.AddImagesRequest, _catalog_pb2.AddImagesResponse]  # type: ignore[assignment]
     """Stores images. Each file gets one response, in order; a refusal does not end the stream."""
     ListImages: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ListImagesRequest, _catalog_pb2.ListImagesResponse]  # type: ignore[assignment]
@@ -159,6 +171,30 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_catalog_pb2.AddClassesResponse, _abc.Awaitable[_catalog_pb2.AddClassesResponse]]:
         """Adds the classes that the project lacks."""
+
+    @_abc_1.abstractmethod
+    def UpdateClass(
+        self,
+        request: _catalog_pb2.UpdateClassRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.UpdateClassResponse, _abc.Awaitable[_catalog_pb2.UpdateClassResponse]]:
+        """Renames a class, or sets its guideline."""
+
+    @_abc_1.abstractmethod
+    def MergeClass(
+        self,
+        request: _catalog_pb2.MergeClassRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.MergeClassResponse, _abc.Awaitable[_catalog_pb2.MergeClassResponse]]:
+        """Makes one class part of another, with its boxes and tags. A repeat changes nothing."""
+
+    @_abc_1.abstractmethod
+    def DeleteImages(
+        self,
+        request: _catalog_pb2.DeleteImagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_catalog_pb2.DeleteImagesResponse, _abc.Awaitable[_catalog_pb2.DeleteImagesResponse]]:
+        """Deletes images with all that was said about them. Unknown ids are passed over."""
 
     @_abc_1.abstractmethod
     def AddImages(

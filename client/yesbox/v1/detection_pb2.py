@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from yesbox.v1 import resources_pb2 as yesbox_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19yesbox/v1/detection.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"_\n\rDetectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\x05\x12#\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x14.yesbox.v1.FileChunk\"x\n\x0e\x44\x65tectResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12(\n\ndetections\x18\x04 \x03(\x0b\x32\x14.yesbox.v1.ScoredBox\x12\x0f\n\x07refusal\x18\x05 \x01(\t\"\x12\n\x10GetDeviceRequest\"#\n\x11GetDeviceResponse\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t2\x9d\x01\n\x10\x44\x65tectionService\x12\x41\n\x06\x44\x65tect\x12\x18.yesbox.v1.DetectRequest\x1a\x19.yesbox.v1.DetectResponse(\x01\x30\x01\x12\x46\n\tGetDevice\x12\x1b.yesbox.v1.GetDeviceRequest\x1a\x1c.yesbox.v1.GetDeviceResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19yesbox/v1/detection.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"_\n\rDetectRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\x05\x12#\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x14.yesbox.v1.FileChunk\"x\n\x0e\x44\x65tectResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12(\n\ndetections\x18\x04 \x03(\x0b\x32\x14.yesbox.v1.ScoredBox\x12\x0f\n\x07refusal\x18\x05 \x01(\t\"8\n\x11WatchFrameRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"U\n\x12WatchFrameResponse\x12(\n\ncandidates\x18\x01 \x03(\x0b\x32\x14.yesbox.v1.Candidate\x12\x15\n\rmodel_version\x18\x02 \x01(\x05\"S\n\x0eSnapBoxRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.yesbox.v1.Box\".\n\x0fSnapBoxResponse\x12\x1b\n\x03\x62ox\x18\x01 \x01(\x0b\x32\x0e.yesbox.v1.Box\"\x12\n\x10GetDeviceRequest\"#\n\x11GetDeviceResponse\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t2\xaa\x02\n\x10\x44\x65tectionService\x12\x41\n\x06\x44\x65tect\x12\x18.yesbox.v1.DetectRequest\x1a\x19.yesbox.v1.DetectResponse(\x01\x30\x01\x12I\n\nWatchFrame\x12\x1c.yesbox.v1.WatchFrameRequest\x1a\x1d.yesbox.v1.WatchFrameResponse\x12@\n\x07SnapBox\x12\x19.yesbox.v1.SnapBoxRequest\x1a\x1a.yesbox.v1.SnapBoxResponse\x12\x46\n\tGetDevice\x12\x1b.yesbox.v1.GetDeviceRequest\x1a\x1c.yesbox.v1.GetDeviceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DETECTREQUEST']._serialized_end=162
   _globals['_DETECTRESPONSE']._serialized_start=164
   _globals['_DETECTRESPONSE']._serialized_end=284
-  _globals['_GETDEVICEREQUEST']._serialized_start=286
-  _globals['_GETDEVICEREQUEST']._serialized_end=304
-  _globals['_GETDEVICERESPONSE']._serialized_start=306
-  _globals['_GETDEVICERESPONSE']._serialized_end=341
-  _globals['_DETECTIONSERVICE']._serialized_start=344
-  _globals['_DETECTIONSERVICE']._serialized_end=501
+  _globals['_WATCHFRAMEREQUEST']._serialized_start=286
+  _globals['_WATCHFRAMEREQUEST']._serialized_end=342
+  _globals['_WATCHFRAMERESPONSE']._serialized_start=344
+  _globals['_WATCHFRAMERESPONSE']._serialized_end=429
+  _globals['_SNAPBOXREQUEST']._serialized_start=431
+  _globals['_SNAPBOXREQUEST']._serialized_end=514
+  _globals['_SNAPBOXRESPONSE']._serialized_start=516
+  _globals['_SNAPBOXRESPONSE']._serialized_end=562
+  _globals['_GETDEVICEREQUEST']._serialized_start=564
+  _globals['_GETDEVICEREQUEST']._serialized_end=582
+  _globals['_GETDEVICERESPONSE']._serialized_start=584
+  _globals['_GETDEVICERESPONSE']._serialized_end=619
+  _globals['_DETECTIONSERVICE']._serialized_start=622
+  _globals['_DETECTIONSERVICE']._serialized_end=920
 # @@protoc_insertion_point(module_scope)

@@ -82,6 +82,101 @@ class DetectResponse(_message.Message):
 Global___DetectResponse: _TypeAlias = DetectResponse  # noqa: Y015
 
 @_typing.final
+class WatchFrameRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    picture: _builtins.bytes
+    """An image file of at most 12 MB."""
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        picture: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchFrameRequest: _TypeAlias = WatchFrameRequest  # noqa: Y015
+
+@_typing.final
+class WatchFrameResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.int
+    """0 if no trained model was used."""
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Candidate]:
+        """Likeliest first. They have no id and no image yet."""
+
+    def __init__(
+        self,
+        *,
+        candidates: _abc.Iterable[_resources_pb2.Candidate] | None = ...,
+        model_version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "model_version", b"model_version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchFrameResponse: _TypeAlias = WatchFrameResponse  # noqa: Y015
+
+@_typing.final
+class SnapBoxRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_ID_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    image_id: _builtins.str
+    @_builtins.property
+    def box(self) -> _resources_pb2.Box: ...
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_id: _builtins.str = ...,
+        box: _resources_pb2.Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "image_id", b"image_id", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SnapBoxRequest: _TypeAlias = SnapBoxRequest  # noqa: Y015
+
+@_typing.final
+class SnapBoxResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOX_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def box(self) -> _resources_pb2.Box: ...
+    def __init__(
+        self,
+        *,
+        box: _resources_pb2.Box | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SnapBoxResponse: _TypeAlias = SnapBoxResponse  # noqa: Y015
+
+@_typing.final
 class GetDeviceRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -40,6 +40,16 @@ class DetectionServiceStub:
                 request_serializer=yesbox_dot_v1_dot_detection__pb2.DetectRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_detection__pb2.DetectResponse.FromString,
                 _registered_method=True)
+        self.WatchFrame = channel.unary_unary(
+                '/yesbox.v1.DetectionService/WatchFrame',
+                request_serializer=yesbox_dot_v1_dot_detection__pb2.WatchFrameRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_detection__pb2.WatchFrameResponse.FromString,
+                _registered_method=True)
+        self.SnapBox = channel.unary_unary(
+                '/yesbox.v1.DetectionService/SnapBox',
+                request_serializer=yesbox_dot_v1_dot_detection__pb2.SnapBoxRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_detection__pb2.SnapBoxResponse.FromString,
+                _registered_method=True)
         self.GetDevice = channel.unary_unary(
                 '/yesbox.v1.DetectionService/GetDevice',
                 request_serializer=yesbox_dot_v1_dot_detection__pb2.GetDeviceRequest.SerializeToString,
@@ -59,6 +69,21 @@ class DetectionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchFrame(self, request, context):
+        """Finds the candidates in a camera's frame, which is not stored. It uses the model in use, or
+        else the pretrained detector, and finds nothing if the project has neither.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SnapBox(self, request, context):
+        """Tightens a rough box. FAILED_PRECONDITION unless the project has a `quick` model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetDevice(self, request, context):
         """Names the device that inference really runs on.
         """
@@ -73,6 +98,16 @@ def add_DetectionServiceServicer_to_server(servicer, server):
                     servicer.Detect,
                     request_deserializer=yesbox_dot_v1_dot_detection__pb2.DetectRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_detection__pb2.DetectResponse.SerializeToString,
+            ),
+            'WatchFrame': grpc.unary_unary_rpc_method_handler(
+                    servicer.WatchFrame,
+                    request_deserializer=yesbox_dot_v1_dot_detection__pb2.WatchFrameRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_detection__pb2.WatchFrameResponse.SerializeToString,
+            ),
+            'SnapBox': grpc.unary_unary_rpc_method_handler(
+                    servicer.SnapBox,
+                    request_deserializer=yesbox_dot_v1_dot_detection__pb2.SnapBoxRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_detection__pb2.SnapBoxResponse.SerializeToString,
             ),
             'GetDevice': grpc.unary_unary_rpc_method_handler(
                     servicer.GetDevice,
@@ -108,6 +143,60 @@ class DetectionService:
             '/yesbox.v1.DetectionService/Detect',
             yesbox_dot_v1_dot_detection__pb2.DetectRequest.SerializeToString,
             yesbox_dot_v1_dot_detection__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchFrame(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.DetectionService/WatchFrame',
+            yesbox_dot_v1_dot_detection__pb2.WatchFrameRequest.SerializeToString,
+            yesbox_dot_v1_dot_detection__pb2.WatchFrameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SnapBox(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.DetectionService/SnapBox',
+            yesbox_dot_v1_dot_detection__pb2.SnapBoxRequest.SerializeToString,
+            yesbox_dot_v1_dot_detection__pb2.SnapBoxResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,12 @@ class DetectionServiceStub:
     """Detects objects in files that are not stored. Each file gets one response, in order.
     FAILED_PRECONDITION if the project has no model yet.
     """
+    WatchFrame: _grpc.UnaryUnaryMultiCallable[_detection_pb2.WatchFrameRequest, _detection_pb2.WatchFrameResponse]
+    """Finds the candidates in a camera's frame, which is not stored. It uses the model in use, or
+    else the pretrained detector, and finds nothing if the project has neither.
+    """
+    SnapBox: _grpc.UnaryUnaryMultiCallable[_detection_pb2.SnapBoxRequest, _detection_pb2.SnapBoxResponse]
+    """Tightens a rough box. FAILED_PRECONDITION unless the project has a `quick` model."""
     GetDevice: _grpc.UnaryUnaryMultiCallable[_detection_pb2.GetDeviceRequest, _detection_pb2.GetDeviceResponse]
     """Names the device that inference really runs on."""
 
@@ -49,6 +55,12 @@ class DetectionServiceAsyncStub(DetectionServiceStub):
     """Detects objects in files that are not stored. Each file gets one response, in order.
     FAILED_PRECONDITION if the project has no model yet.
     """
+    WatchFrame: _aio.UnaryUnaryMultiCallable[_detection_pb2.WatchFrameRequest, _detection_pb2.WatchFrameResponse]  # type: ignore[assignment]
+    """Finds the candidates in a camera's frame, which is not stored. It uses the model in use, or
+    else the pretrained detector, and finds nothing if the project has neither.
+    """
+    SnapBox: _aio.UnaryUnaryMultiCallable[_detection_pb2.SnapBoxRequest, _detection_pb2.SnapBoxResponse]  # type: ignore[assignment]
+    """Tightens a rough box. FAILED_PRECONDITION unless the project has a `quick` model."""
     GetDevice: _aio.UnaryUnaryMultiCallable[_detection_pb2.GetDeviceRequest, _detection_pb2.GetDeviceResponse]  # type: ignore[assignment]
     """Names the device that inference really runs on."""
 
@@ -64,6 +76,24 @@ class DetectionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Detects objects in files that are not stored. Each file gets one response, in order.
         FAILED_PRECONDITION if the project has no model yet.
         """
+
+    @_abc_1.abstractmethod
+    def WatchFrame(
+        self,
+        request: _detection_pb2.WatchFrameRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.WatchFrameResponse, _abc.Awaitable[_detection_pb2.WatchFrameResponse]]:
+        """Finds the candidates in a camera's frame, which is not stored. It uses the model in use, or
+        else the pretrained detector, and finds nothing if the project has neither.
+        """
+
+    @_abc_1.abstractmethod
+    def SnapBox(
+        self,
+        request: _detection_pb2.SnapBoxRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_detection_pb2.SnapBoxResponse, _abc.Awaitable[_detection_pb2.SnapBoxResponse]]:
+        """Tightens a rough box. FAILED_PRECONDITION unless the project has a `quick` model."""
 
     @_abc_1.abstractmethod
     def GetDevice(

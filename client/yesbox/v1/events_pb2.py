@@ -25,43 +25,53 @@ _sym_db = _symbol_database.Default()
 from yesbox.v1 import resources_pb2 as yesbox_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16yesbox/v1/events.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"C\n\x0bImagesAdded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12 \n\x06images\x18\x02 \x03(\x0b\x32\x10.yesbox.v1.Image\"$\n\x0eProjectChanged\x12\x12\n\nproject_id\x18\x01 \x01(\t\"$\n\x0eProjectDeleted\x12\x12\n\nproject_id\x18\x01 \x01(\t\" \n\nEventsLost\x12\x12\n\nproject_id\x18\x01 \x01(\t\"<\n\x10VerdictsRecorded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x14\n\x0clog_position\x18\x02 \x01(\x03\"\x86\x01\n\x10\x43\x61ndidatesWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\x05\x12\x0e\n\x06ticket\x18\x04 \x01(\x03\x12\x12\n\ngeneration\x18\x05 \x01(\x05\x12\x10\n\x08thorough\x18\x06 \x01(\x08\"l\n\x0fProposalsWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x18\n\x10pretrained_model\x18\x02 \x01(\t\x12+\n\x06mining\x18\x03 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\"Q\n\x0eProposalsReady\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12+\n\x06mining\x18\x02 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\"|\n\x0f\x43\x61ndidatesMined\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12+\n\x06mining\x18\x02 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\x12(\n\ncandidates\x18\x03 \x03(\x0b\x32\x14.yesbox.v1.Candidate\"3\n\rRankingWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\"C\n\x04Rank\x12\x14\n\x0c\x63\x61ndidate_id\x18\x01 \x01(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\x05\"V\n\x10\x43\x61ndidatesRanked\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x1e\n\x05ranks\x18\x03 \x03(\x0b\x32\x0f.yesbox.v1.Rank\"F\n\x0eTrainingWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x10\n\x08thorough\x18\x03 \x01(\x08\"J\n\rTrainingEnded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x15\n\rmodel_version\x18\x03 \x01(\x05\";\n\x0eModelPublished\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\x05\"1\n\nWorkFailed\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16yesbox/v1/events.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"C\n\x0bImagesAdded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12 \n\x06images\x18\x02 \x03(\x0b\x32\x10.yesbox.v1.Image\"6\n\rImagesRemoved\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\"$\n\x0eProjectChanged\x12\x12\n\nproject_id\x18\x01 \x01(\t\"$\n\x0eProjectDeleted\x12\x12\n\nproject_id\x18\x01 \x01(\t\" \n\nEventsLost\x12\x12\n\nproject_id\x18\x01 \x01(\t\"<\n\x10VerdictsRecorded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x14\n\x0clog_position\x18\x02 \x01(\x03\"\xaa\x01\n\x10\x43\x61ndidatesWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x11\n\timage_ids\x18\x02 \x03(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\x05\x12\x0e\n\x06ticket\x18\x04 \x01(\x03\x12\x12\n\ngeneration\x18\x05 \x01(\x05\x12\x10\n\x08thorough\x18\x06 \x01(\x08\x12\x0f\n\x07stretch\x18\x07 \x01(\x08\x12\x11\n\tnegatives\x18\x08 \x01(\x08\"\x7f\n\x0fProposalsWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x18\n\x10pretrained_model\x18\x02 \x01(\t\x12+\n\x06mining\x18\x03 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\x12\x11\n\timage_ids\x18\x04 \x03(\t\"Q\n\x0eProposalsReady\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12+\n\x06mining\x18\x02 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\"|\n\x0f\x43\x61ndidatesMined\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12+\n\x06mining\x18\x02 \x01(\x0b\x32\x1b.yesbox.v1.CandidatesWanted\x12(\n\ncandidates\x18\x03 \x03(\x0b\x32\x14.yesbox.v1.Candidate\"B\n\rRankingWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\r\n\x05limit\x18\x03 \x01(\x05\"V\n\x04Rank\x12\x14\n\x0c\x63\x61ndidate_id\x18\x01 \x01(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\x12\x10\n\x08\x63lass_id\x18\x03 \x01(\x05\x12\x11\n\tcertainty\x18\x04 \x01(\x02\"V\n\x10\x43\x61ndidatesRanked\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x1e\n\x05ranks\x18\x03 \x03(\x0b\x32\x0f.yesbox.v1.Rank\"\\\n\x0c\x44oubtsWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x11\n\timage_ids\x18\x03 \x03(\t\x12\x15\n\rmodel_version\x18\x04 \x01(\x05\"\xae\x01\n\x0b\x44oubtsFound\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12(\n\x07request\x18\x02 \x01(\x0b\x32\x17.yesbox.v1.DoubtsWanted\x12\x32\n\x06\x64oubts\x18\x03 \x03(\x0b\x32\".yesbox.v1.DoubtsFound.DoubtsEntry\x1a-\n\x0b\x44oubtsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01\"[\n\x0eTrainingWanted\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x10\n\x08thorough\x18\x03 \x01(\x08\x12\x13\n\x0b\x66rom_source\x18\x04 \x01(\x08\"J\n\rTrainingEnded\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0e\n\x06ticket\x18\x02 \x01(\x03\x12\x15\n\rmodel_version\x18\x03 \x01(\x05\";\n\x0eModelPublished\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\x05\"1\n\nWorkFailed\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'yesbox.v1.events_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_DOUBTSFOUND_DOUBTSENTRY']._loaded_options = None
+  _globals['_DOUBTSFOUND_DOUBTSENTRY']._serialized_options = b'8\001'
   _globals['_IMAGESADDED']._serialized_start=64
   _globals['_IMAGESADDED']._serialized_end=131
-  _globals['_PROJECTCHANGED']._serialized_start=133
-  _globals['_PROJECTCHANGED']._serialized_end=169
-  _globals['_PROJECTDELETED']._serialized_start=171
-  _globals['_PROJECTDELETED']._serialized_end=207
-  _globals['_EVENTSLOST']._serialized_start=209
-  _globals['_EVENTSLOST']._serialized_end=241
-  _globals['_VERDICTSRECORDED']._serialized_start=243
-  _globals['_VERDICTSRECORDED']._serialized_end=303
-  _globals['_CANDIDATESWANTED']._serialized_start=306
-  _globals['_CANDIDATESWANTED']._serialized_end=440
-  _globals['_PROPOSALSWANTED']._serialized_start=442
-  _globals['_PROPOSALSWANTED']._serialized_end=550
-  _globals['_PROPOSALSREADY']._serialized_start=552
-  _globals['_PROPOSALSREADY']._serialized_end=633
-  _globals['_CANDIDATESMINED']._serialized_start=635
-  _globals['_CANDIDATESMINED']._serialized_end=759
-  _globals['_RANKINGWANTED']._serialized_start=761
-  _globals['_RANKINGWANTED']._serialized_end=812
-  _globals['_RANK']._serialized_start=814
-  _globals['_RANK']._serialized_end=881
-  _globals['_CANDIDATESRANKED']._serialized_start=883
-  _globals['_CANDIDATESRANKED']._serialized_end=969
-  _globals['_TRAININGWANTED']._serialized_start=971
-  _globals['_TRAININGWANTED']._serialized_end=1041
-  _globals['_TRAININGENDED']._serialized_start=1043
-  _globals['_TRAININGENDED']._serialized_end=1117
-  _globals['_MODELPUBLISHED']._serialized_start=1119
-  _globals['_MODELPUBLISHED']._serialized_end=1178
-  _globals['_WORKFAILED']._serialized_start=1180
-  _globals['_WORKFAILED']._serialized_end=1229
+  _globals['_IMAGESREMOVED']._serialized_start=133
+  _globals['_IMAGESREMOVED']._serialized_end=187
+  _globals['_PROJECTCHANGED']._serialized_start=189
+  _globals['_PROJECTCHANGED']._serialized_end=225
+  _globals['_PROJECTDELETED']._serialized_start=227
+  _globals['_PROJECTDELETED']._serialized_end=263
+  _globals['_EVENTSLOST']._serialized_start=265
+  _globals['_EVENTSLOST']._serialized_end=297
+  _globals['_VERDICTSRECORDED']._serialized_start=299
+  _globals['_VERDICTSRECORDED']._serialized_end=359
+  _globals['_CANDIDATESWANTED']._serialized_start=362
+  _globals['_CANDIDATESWANTED']._serialized_end=532
+  _globals['_PROPOSALSWANTED']._serialized_start=534
+  _globals['_PROPOSALSWANTED']._serialized_end=661
+  _globals['_PROPOSALSREADY']._serialized_start=663
+  _globals['_PROPOSALSREADY']._serialized_end=744
+  _globals['_CANDIDATESMINED']._serialized_start=746
+  _globals['_CANDIDATESMINED']._serialized_end=870
+  _globals['_RANKINGWANTED']._serialized_start=872
+  _globals['_RANKINGWANTED']._serialized_end=938
+  _globals['_RANK']._serialized_start=940
+  _globals['_RANK']._serialized_end=1026
+  _globals['_CANDIDATESRANKED']._serialized_start=1028
+  _globals['_CANDIDATESRANKED']._serialized_end=1114
+  _globals['_DOUBTSWANTED']._serialized_start=1116
+  _globals['_DOUBTSWANTED']._serialized_end=1208
+  _globals['_DOUBTSFOUND']._serialized_start=1211
+  _globals['_DOUBTSFOUND']._serialized_end=1385
+  _globals['_DOUBTSFOUND_DOUBTSENTRY']._serialized_start=1340
+  _globals['_DOUBTSFOUND_DOUBTSENTRY']._serialized_end=1385
+  _globals['_TRAININGWANTED']._serialized_start=1387
+  _globals['_TRAININGWANTED']._serialized_end=1478
+  _globals['_TRAININGENDED']._serialized_start=1480
+  _globals['_TRAININGENDED']._serialized_end=1554
+  _globals['_MODELPUBLISHED']._serialized_start=1556
+  _globals['_MODELPUBLISHED']._serialized_end=1615
+  _globals['_WORKFAILED']._serialized_start=1617
+  _globals['_WORKFAILED']._serialized_end=1666
 # @@protoc_insertion_point(module_scope)

@@ -48,6 +48,31 @@ class ImagesAdded(_message.Message):
 Global___ImagesAdded: _TypeAlias = ImagesAdded  # noqa: Y015
 
 @_typing.final
+class ImagesRemoved(_message.Message):
+    """From the catalog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    @_builtins.property
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImagesRemoved: _TypeAlias = ImagesRemoved  # noqa: Y015
+
+@_typing.final
 class ProjectChanged(_message.Message):
     """From the catalog: it was created, or its classes or settings changed."""
 
@@ -146,6 +171,8 @@ class CandidatesWanted(_message.Message):
     TICKET_FIELD_NUMBER: _builtins.int
     GENERATION_FIELD_NUMBER: _builtins.int
     THOROUGH_FIELD_NUMBER: _builtins.int
+    STRETCH_FIELD_NUMBER: _builtins.int
+    NEGATIVES_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     model_version: _builtins.int
     """0 for the pretrained detector alone."""
@@ -155,6 +182,10 @@ class CandidatesWanted(_message.Message):
     """Which of the project's successive sets of detectors and classes this is for."""
     thorough: _builtins.bool
     """Include doubtful boxes, because there are few others or no better model will follow."""
+    stretch: _builtins.bool
+    """The images are successive frames of a video, and their candidates are to be linked in tracks."""
+    negatives: _builtins.bool
+    """The images hold no object, so that whatever is found is a hard negative."""
     @_builtins.property
     def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -166,10 +197,12 @@ class CandidatesWanted(_message.Message):
         ticket: _builtins.int = ...,
         generation: _builtins.int = ...,
         thorough: _builtins.bool = ...,
+        stretch: _builtins.bool = ...,
+        negatives: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "thorough", b"thorough", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["generation", b"generation", "image_ids", b"image_ids", "model_version", b"model_version", "negatives", b"negatives", "project_id", b"project_id", "stretch", b"stretch", "thorough", b"thorough", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -184,20 +217,26 @@ class ProposalsWanted(_message.Message):
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
     MINING_FIELD_NUMBER: _builtins.int
+    IMAGE_IDS_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     pretrained_model: _builtins.str
     @_builtins.property
     def mining(self) -> Global___CandidatesWanted: ...
+    @_builtins.property
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the mining's images that need them."""
+
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         pretrained_model: _builtins.str = ...,
         mining: Global___CandidatesWanted | None = ...,
+        image_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["mining", b"mining"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mining", b"mining", "pretrained_model", b"pretrained_model", "project_id", b"project_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "mining", b"mining", "pretrained_model", b"pretrained_model", "project_id", b"project_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -265,17 +304,21 @@ class RankingWanted(_message.Message):
 
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     TICKET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     ticket: _builtins.int
+    limit: _builtins.int
+    """How many of the open candidates to rank, likeliest first; 0 for 1,000."""
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         ticket: _builtins.int = ...,
+        limit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -288,20 +331,24 @@ class Rank(_message.Message):
     CANDIDATE_ID_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
     CLASS_ID_FIELD_NUMBER: _builtins.int
+    CERTAINTY_FIELD_NUMBER: _builtins.int
     candidate_id: _builtins.str
     probability: _builtins.float
     class_id: _builtins.int
     """The class to show it as."""
+    certainty: _builtins.float
+    """Orders candidates by the chance that both the box and that class are right. From 0 to 1."""
     def __init__(
         self,
         *,
         candidate_id: _builtins.str = ...,
         probability: _builtins.float = ...,
         class_id: _builtins.int = ...,
+        certainty: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_id", b"candidate_id", "class_id", b"class_id", "probability", b"probability"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_id", b"candidate_id", "certainty", b"certainty", "class_id", b"class_id", "probability", b"probability"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -336,6 +383,88 @@ class CandidatesRanked(_message.Message):
 Global___CandidatesRanked: _TypeAlias = CandidatesRanked  # noqa: Y015
 
 @_typing.final
+class DoubtsWanted(_message.Message):
+    """From the oracle, while somebody browses the accepted boxes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    TICKET_FIELD_NUMBER: _builtins.int
+    IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    ticket: _builtins.int
+    model_version: _builtins.int
+    @_builtins.property
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        ticket: _builtins.int = ...,
+        image_ids: _abc.Iterable[_builtins.str] | None = ...,
+        model_version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "model_version", b"model_version", "project_id", b"project_id", "ticket", b"ticket"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DoubtsWanted: _TypeAlias = DoubtsWanted  # noqa: Y015
+
+@_typing.final
+class DoubtsFound(_message.Message):
+    """From detection."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class DoubtsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    DOUBTS_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    @_builtins.property
+    def request(self) -> Global___DoubtsWanted: ...
+    @_builtins.property
+    def doubts(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By label id: 0 if the model finds that very box, 1 if it finds nothing of the class there."""
+
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        request: Global___DoubtsWanted | None = ...,
+        doubts: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubts", b"doubts", "project_id", b"project_id", "request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DoubtsFound: _TypeAlias = DoubtsFound  # noqa: Y015
+
+@_typing.final
 class TrainingWanted(_message.Message):
     """From the oracle, when enough is new."""
 
@@ -344,20 +473,24 @@ class TrainingWanted(_message.Message):
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     TICKET_FIELD_NUMBER: _builtins.int
     THOROUGH_FIELD_NUMBER: _builtins.int
+    FROM_SOURCE_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     ticket: _builtins.int
     thorough: _builtins.bool
     """A longer training, because the loop is about to end."""
+    from_source: _builtins.bool
+    """On the synthetic set, as the project has no model yet."""
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         ticket: _builtins.int = ...,
         thorough: _builtins.bool = ...,
+        from_source: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id", "thorough", b"thorough", "ticket", b"ticket"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_source", b"from_source", "project_id", b"project_id", "thorough", b"thorough", "ticket", b"ticket"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from yesbox.v1 import resources_pb2 as _resources_pb2
@@ -53,18 +54,44 @@ PHASE_BLOCKED: Phase.ValueType  # 5
 """Background work failed; see `problem`."""
 Global___Phase: _TypeAlias = Phase  # noqa: Y015
 
+class _AuditState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AuditStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AuditState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    AUDIT_STATE_UNSPECIFIED: _AuditState.ValueType  # 0
+    AUDIT_STATE_SAMPLING: _AuditState.ValueType  # 1
+    AUDIT_STATE_ACCEPTED: _AuditState.ValueType  # 2
+    AUDIT_STATE_FAILED: _AuditState.ValueType  # 3
+    """The bound did not hold, so the rest of the band went back to ordinary review."""
+    AUDIT_STATE_REVOKED: _AuditState.ValueType  # 4
+
+class AuditState(_AuditState, metaclass=_AuditStateEnumTypeWrapper): ...
+
+AUDIT_STATE_UNSPECIFIED: AuditState.ValueType  # 0
+AUDIT_STATE_SAMPLING: AuditState.ValueType  # 1
+AUDIT_STATE_ACCEPTED: AuditState.ValueType  # 2
+AUDIT_STATE_FAILED: AuditState.ValueType  # 3
+"""The bound did not hold, so the rest of the band went back to ordinary review."""
+AUDIT_STATE_REVOKED: AuditState.ValueType  # 4
+Global___AuditState: _TypeAlias = AuditState  # noqa: Y015
+
 @_typing.final
 class Page(_message.Message):
-    """Crops of one class, likeliest first."""
+    """Crops of one class, likeliest first. Those of one track follow one another, in order of time."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CLASS_ID_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     CORRECTIONS_INVITED_FIELD_NUMBER: _builtins.int
+    AUDIT_FIELD_NUMBER: _builtins.int
     class_id: _builtins.int
     corrections_invited: _builtins.int
     """How many loose boxes the loop would like corrected. Any number may be marked."""
+    audit: _builtins.bool
+    """A shuffled sample that decides about unseen boxes. Any answer but yes counts as wrong."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Candidate]: ...
     def __init__(
@@ -73,10 +100,11 @@ class Page(_message.Message):
         class_id: _builtins.int = ...,
         candidates: _abc.Iterable[_resources_pb2.Candidate] | None = ...,
         corrections_invited: _builtins.int = ...,
+        audit: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "class_id", b"class_id", "corrections_invited", b"corrections_invited"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "candidates", b"candidates", "class_id", b"class_id", "corrections_invited", b"corrections_invited"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -91,12 +119,25 @@ class Drawing(_message.Message):
     IMAGE_ID_FIELD_NUMBER: _builtins.int
     CLASS_IDS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    SWEEP_FIELD_NUMBER: _builtins.int
+    HINTS_FIELD_NUMBER: _builtins.int
+    MISSED_CLASS_IDS_FIELD_NUMBER: _builtins.int
     image_id: _builtins.str
+    sweep: _builtins.bool
+    """Part of the sweep: the boxes are probably all there, and the question is whether any is missing."""
     @_builtins.property
     def class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Label]:
         """The boxes that it has already."""
+
+    @_builtins.property
+    def hints(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.ScoredBox]:
+        """Candidates that were too doubtful to ask about, likeliest first."""
+
+    @_builtins.property
+    def missed_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Classes that the image is tagged with, and of which it has no box."""
 
     def __init__(
         self,
@@ -104,10 +145,13 @@ class Drawing(_message.Message):
         image_id: _builtins.str = ...,
         class_ids: _abc.Iterable[_builtins.int] | None = ...,
         labels: _abc.Iterable[_resources_pb2.Label] | None = ...,
+        sweep: _builtins.bool = ...,
+        hints: _abc.Iterable[_resources_pb2.ScoredBox] | None = ...,
+        missed_class_ids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_ids", b"class_ids", "image_id", b"image_id", "labels", b"labels"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_ids", b"class_ids", "hints", b"hints", "image_id", b"image_id", "labels", b"labels", "missed_class_ids", b"missed_class_ids", "sweep", b"sweep"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -281,6 +325,7 @@ class Progress(_message.Message):
     ESTIMATED_REMAINING_FIELD_NUMBER: _builtins.int
     LOG_POSITION_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     phase: Global___Phase.ValueType
     activity: _builtins.str
     """One sentence on what is going on."""
@@ -297,6 +342,8 @@ class Progress(_message.Message):
     log_position: _builtins.int
     model_version: _builtins.int
     """The model in use; 0 for none."""
+    tags: _builtins.int
+    """Tags that say "present"."""
     @_builtins.property
     def boxes_by_origin(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By the origin's lower-case name."""
@@ -321,10 +368,11 @@ class Progress(_message.Message):
         estimated_remaining: _builtins.float = ...,
         log_position: _builtins.int = ...,
         model_version: _builtins.int = ...,
+        tags: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "boxes", b"boxes", "boxes_by_origin", b"boxes_by_origin", "classes", b"classes", "crops_judged", b"crops_judged", "estimated_remaining", b"estimated_remaining", "images", b"images", "images_complete", b"images_complete", "images_mined", b"images_mined", "images_reviewed", b"images_reviewed", "likely_candidates", b"likely_candidates", "log_position", b"log_position", "model_version", b"model_version", "phase", b"phase", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "boxes", b"boxes", "boxes_by_origin", b"boxes_by_origin", "classes", b"classes", "crops_judged", b"crops_judged", "estimated_remaining", b"estimated_remaining", "images", b"images", "images_complete", b"images_complete", "images_mined", b"images_mined", "images_reviewed", b"images_reviewed", "likely_candidates", b"likely_candidates", "log_position", b"log_position", "model_version", b"model_version", "phase", b"phase", "problem", b"problem", "tags", b"tags"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -341,6 +389,7 @@ class LeaseTaskRequest(_message.Message):
     WAIT_FOR_LEARNING_FIELD_NUMBER: _builtins.int
     INCLUDE_UNLIKELY_FIELD_NUMBER: _builtins.int
     HELD_TASK_IDS_FIELD_NUMBER: _builtins.int
+    SWEEP_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     request_id: _builtins.str
     """A repeated request gets the same task."""
@@ -354,6 +403,8 @@ class LeaseTaskRequest(_message.Message):
     """
     include_unlikely: _builtins.bool
     """Go on below the likelihood at which verifying stops paying."""
+    sweep: _builtins.bool
+    """Hand out only whole images that are not complete, the likeliest to hide a miss first."""
     @_builtins.property
     def held_task_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The reviewer's oldest unanswered task is handed out again, unless it is listed here. That
@@ -370,10 +421,11 @@ class LeaseTaskRequest(_message.Message):
         wait_for_learning: _builtins.bool = ...,
         include_unlikely: _builtins.bool = ...,
         held_task_ids: _abc.Iterable[_builtins.str] | None = ...,
+        sweep: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["held_task_ids", b"held_task_ids", "include_unlikely", b"include_unlikely", "max_crops", b"max_crops", "project_id", b"project_id", "request_id", b"request_id", "reviewer", b"reviewer", "wait_for_learning", b"wait_for_learning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["held_task_ids", b"held_task_ids", "include_unlikely", b"include_unlikely", "max_crops", b"max_crops", "project_id", b"project_id", "request_id", b"request_id", "reviewer", b"reviewer", "sweep", b"sweep", "wait_for_learning", b"wait_for_learning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -857,21 +909,25 @@ class ListCandidatesRequest(_message.Message):
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     JUDGED_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     judged: _builtins.bool
     """The latest judged candidates, newest first, in place of the open ones, likeliest first."""
     limit: _builtins.int
     """At most 1,000."""
+    offset: _builtins.int
+    """How many to pass over."""
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         judged: _builtins.bool = ...,
         limit: _builtins.int = ...,
+        offset: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["judged", b"judged", "limit", b"limit", "project_id", b"project_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judged", b"judged", "limit", b"limit", "offset", b"offset", "project_id", b"project_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1004,3 +1060,613 @@ class RetryWorkResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RetryWorkResponse: _TypeAlias = RetryWorkResponse  # noqa: Y015
+
+@_typing.final
+class ImageTags(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_ID_FIELD_NUMBER: _builtins.int
+    PRESENT_CLASS_IDS_FIELD_NUMBER: _builtins.int
+    ABSENT_CLASS_IDS_FIELD_NUMBER: _builtins.int
+    UNSTATED_CLASS_IDS_FIELD_NUMBER: _builtins.int
+    image_id: _builtins.str
+    @_builtins.property
+    def present_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def absent_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def unstated_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Classes to say nothing about any more. Those in none of the three lists stay as they were."""
+
+    def __init__(
+        self,
+        *,
+        image_id: _builtins.str = ...,
+        present_class_ids: _abc.Iterable[_builtins.int] | None = ...,
+        absent_class_ids: _abc.Iterable[_builtins.int] | None = ...,
+        unstated_class_ids: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_class_ids", b"absent_class_ids", "image_id", b"image_id", "present_class_ids", b"present_class_ids", "unstated_class_ids", b"unstated_class_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImageTags: _TypeAlias = ImageTags  # noqa: Y015
+
+@_typing.final
+class SetTagsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    IMAGES_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    reviewer: _builtins.str
+    @_builtins.property
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageTags]: ...
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        reviewer: _builtins.str = ...,
+        images: _abc.Iterable[Global___ImageTags] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "project_id", b"project_id", "reviewer", b"reviewer"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTagsRequest: _TypeAlias = SetTagsRequest  # noqa: Y015
+
+@_typing.final
+class SetTagsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGED_FIELD_NUMBER: _builtins.int
+    CONTRADICTED_IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    changed: _builtins.int
+    @_builtins.property
+    def contradicted_image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Images that have an accepted box of a class said to be absent. The box stands."""
+
+    def __init__(
+        self,
+        *,
+        changed: _builtins.int = ...,
+        contradicted_image_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "contradicted_image_ids", b"contradicted_image_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTagsResponse: _TypeAlias = SetTagsResponse  # noqa: Y015
+
+@_typing.final
+class BrowseLabelsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    class_id: _builtins.int
+    """0 for all."""
+    origin: _resources_pb2.Origin.ValueType
+    """Unspecified for all."""
+    page_size: _builtins.int
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        class_id: _builtins.int = ...,
+        origin: _resources_pb2.Origin.ValueType = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "origin", b"origin", "page_size", b"page_size", "page_token", b"page_token", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowseLabelsRequest: _TypeAlias = BrowseLabelsRequest  # noqa: Y015
+
+@_typing.final
+class BrowsedLabel(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    IMAGE_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_SIZE_FIELD_NUMBER: _builtins.int
+    DOUBT_FIELD_NUMBER: _builtins.int
+    image_id: _builtins.str
+    doubt: _builtins.float
+    """From 0 to 1."""
+    @_builtins.property
+    def label(self) -> _resources_pb2.Label: ...
+    @_builtins.property
+    def image_size(self) -> Global___ImageSize: ...
+    def __init__(
+        self,
+        *,
+        label: _resources_pb2.Label | None = ...,
+        image_id: _builtins.str = ...,
+        image_size: Global___ImageSize | None = ...,
+        doubt: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["image_size", b"image_size", "label", b"label"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubt", b"doubt", "image_id", b"image_id", "image_size", b"image_size", "label", b"label"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowsedLabel: _TypeAlias = BrowsedLabel  # noqa: Y015
+
+@_typing.final
+class BrowseLabelsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    IMAGES_UNCHECKED_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    images_unchecked: _builtins.int
+    """Images that the model in use has yet to look at. Until then, the order may change."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___BrowsedLabel]: ...
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[Global___BrowsedLabel] | None = ...,
+        next_page_token: _builtins.str = ...,
+        images_unchecked: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images_unchecked", b"images_unchecked", "labels", b"labels", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrowseLabelsResponse: _TypeAlias = BrowseLabelsResponse  # noqa: Y015
+
+@_typing.final
+class GetHistoryRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetHistoryRequest: _TypeAlias = GetHistoryRequest  # noqa: Y015
+
+@_typing.final
+class HistoryPoint(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
+    boxes: _builtins.int
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        boxes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HistoryPoint: _TypeAlias = HistoryPoint  # noqa: Y015
+
+@_typing.final
+class GetHistoryResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POINTS_FIELD_NUMBER: _builtins.int
+    REVIEW_SECONDS_FIELD_NUMBER: _builtins.int
+    review_seconds: _builtins.float
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___HistoryPoint]:
+        """At most 200, oldest first."""
+
+    def __init__(
+        self,
+        *,
+        points: _abc.Iterable[Global___HistoryPoint] | None = ...,
+        review_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["points", b"points", "review_seconds", b"review_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetHistoryResponse: _TypeAlias = GetHistoryResponse  # noqa: Y015
+
+@_typing.final
+class ListReviewersRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewersRequest: _TypeAlias = ListReviewersRequest  # noqa: Y015
+
+@_typing.final
+class Reviewer(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    CHECKS_RIGHT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    tasks: _builtins.int
+    seconds: _builtins.float
+    checks: _builtins.int
+    """Known-answer crops that were answered, and those of them that were answered rightly."""
+    checks_right: _builtins.int
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        tasks: _builtins.int = ...,
+        seconds: _builtins.float = ...,
+        checks: _builtins.int = ...,
+        checks_right: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "checks_right", b"checks_right", "name", b"name", "seconds", b"seconds", "tasks", b"tasks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reviewer: _TypeAlias = Reviewer  # noqa: Y015
+
+@_typing.final
+class ListReviewersResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEWERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def reviewers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reviewer]: ...
+    def __init__(
+        self,
+        *,
+        reviewers: _abc.Iterable[Global___Reviewer] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reviewers", b"reviewers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewersResponse: _TypeAlias = ListReviewersResponse  # noqa: Y015
+
+@_typing.final
+class WithdrawReviewerRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    name: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawReviewerRequest: _TypeAlias = WithdrawReviewerRequest  # noqa: Y015
+
+@_typing.final
+class WithdrawReviewerResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
+    withdrawn: _builtins.int
+    """Boxes, noes, votes and tags."""
+    def __init__(
+        self,
+        *,
+        withdrawn: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["withdrawn", b"withdrawn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawReviewerResponse: _TypeAlias = WithdrawReviewerResponse  # noqa: Y015
+
+@_typing.final
+class AuditCounts(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    BAND_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    WRONG_FIELD_NUMBER: _builtins.int
+    class_id: _builtins.int
+    band: _builtins.int
+    """Candidates in the band."""
+    seen: _builtins.int
+    wrong: _builtins.int
+    def __init__(
+        self,
+        *,
+        class_id: _builtins.int = ...,
+        band: _builtins.int = ...,
+        seen: _builtins.int = ...,
+        wrong: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["band", b"band", "class_id", b"class_id", "seen", b"seen", "wrong", b"wrong"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AuditCounts: _TypeAlias = AuditCounts  # noqa: Y015
+
+@_typing.final
+class Audit(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    SAMPLE_SIZE_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    MOST_WRONG_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """From 1."""
+    state: Global___AuditState.ValueType
+    precision: _builtins.float
+    model_version: _builtins.int
+    sample_size: _builtins.int
+    """How many must be seen before the next decision, or were before the last."""
+    accepted: _builtins.int
+    """Boxes accepted unseen."""
+    most_wrong: _builtins.int
+    """The most of those that can be wrong, by the bound."""
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___AuditCounts]:
+        """The bound is on all classes together."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        state: Global___AuditState.ValueType = ...,
+        precision: _builtins.float = ...,
+        model_version: _builtins.int = ...,
+        sample_size: _builtins.int = ...,
+        accepted: _builtins.int = ...,
+        most_wrong: _builtins.int = ...,
+        classes: _abc.Iterable[Global___AuditCounts] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "classes", b"classes", "model_version", b"model_version", "most_wrong", b"most_wrong", "number", b"number", "precision", b"precision", "sample_size", b"sample_size", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Audit: _TypeAlias = Audit  # noqa: Y015
+
+@_typing.final
+class ListAuditsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAuditsRequest: _TypeAlias = ListAuditsRequest  # noqa: Y015
+
+@_typing.final
+class ListAuditsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AUDITS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def audits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Audit]: ...
+    def __init__(
+        self,
+        *,
+        audits: _abc.Iterable[Global___Audit] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audits", b"audits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAuditsResponse: _TypeAlias = ListAuditsResponse  # noqa: Y015
+
+@_typing.final
+class RevokeAuditRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    number: _builtins.int
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        number: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RevokeAuditRequest: _TypeAlias = RevokeAuditRequest  # noqa: Y015
+
+@_typing.final
+class RevokeAuditResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AUDIT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def audit(self) -> Global___Audit: ...
+    def __init__(
+        self,
+        *,
+        audit: Global___Audit | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RevokeAuditResponse: _TypeAlias = RevokeAuditResponse  # noqa: Y015
+
+@_typing.final
+class OfferCandidatesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_ID_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    image_id: _builtins.str
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Candidate]:
+        """As `WatchFrame` gave them, each with its `track`."""
+
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_id: _builtins.str = ...,
+        candidates: _abc.Iterable[_resources_pb2.Candidate] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "image_id", b"image_id", "project_id", b"project_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferCandidatesRequest: _TypeAlias = OfferCandidatesRequest  # noqa: Y015
+
+@_typing.final
+class OfferCandidatesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OfferCandidatesResponse: _TypeAlias = OfferCandidatesResponse  # noqa: Y015
+
+@_typing.final
+class ReleaseImagesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    validate_only: _builtins.bool
+    """Only tell which would be let go."""
+    @_builtins.property
+    def image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 10,000."""
+
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_ids: _abc.Iterable[_builtins.str] | None = ...,
+        validate_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_ids", b"image_ids", "project_id", b"project_id", "validate_only", b"validate_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseImagesRequest: _TypeAlias = ReleaseImagesRequest  # noqa: Y015
+
+@_typing.final
+class ReleaseImagesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEASED_IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    JUDGED_IMAGE_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def released_image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def judged_image_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those about which something has been said. They never expire."""
+
+    def __init__(
+        self,
+        *,
+        released_image_ids: _abc.Iterable[_builtins.str] | None = ...,
+        judged_image_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judged_image_ids", b"judged_image_ids", "released_image_ids", b"released_image_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseImagesResponse: _TypeAlias = ReleaseImagesResponse  # noqa: Y015

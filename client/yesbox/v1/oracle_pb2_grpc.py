@@ -85,6 +85,51 @@ class OracleServiceStub:
                 request_serializer=yesbox_dot_v1_dot_oracle__pb2.RetryWorkRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_oracle__pb2.RetryWorkResponse.FromString,
                 _registered_method=True)
+        self.SetTags = channel.unary_unary(
+                '/yesbox.v1.OracleService/SetTags',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.SetTagsRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.SetTagsResponse.FromString,
+                _registered_method=True)
+        self.BrowseLabels = channel.unary_unary(
+                '/yesbox.v1.OracleService/BrowseLabels',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsResponse.FromString,
+                _registered_method=True)
+        self.GetHistory = channel.unary_unary(
+                '/yesbox.v1.OracleService/GetHistory',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.GetHistoryRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.GetHistoryResponse.FromString,
+                _registered_method=True)
+        self.ListReviewers = channel.unary_unary(
+                '/yesbox.v1.OracleService/ListReviewers',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.ListReviewersRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListReviewersResponse.FromString,
+                _registered_method=True)
+        self.WithdrawReviewer = channel.unary_unary(
+                '/yesbox.v1.OracleService/WithdrawReviewer',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerResponse.FromString,
+                _registered_method=True)
+        self.ListAudits = channel.unary_unary(
+                '/yesbox.v1.OracleService/ListAudits',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.ListAuditsRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListAuditsResponse.FromString,
+                _registered_method=True)
+        self.RevokeAudit = channel.unary_unary(
+                '/yesbox.v1.OracleService/RevokeAudit',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.RevokeAuditRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.RevokeAuditResponse.FromString,
+                _registered_method=True)
+        self.OfferCandidates = channel.unary_unary(
+                '/yesbox.v1.OracleService/OfferCandidates',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesResponse.FromString,
+                _registered_method=True)
+        self.ReleaseImages = channel.unary_unary(
+                '/yesbox.v1.OracleService/ReleaseImages',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesResponse.FromString,
+                _registered_method=True)
 
 
 class OracleServiceServicer:
@@ -161,6 +206,70 @@ class OracleServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetTags(self, request, context):
+        """Says which classes are in images and which are not. A repeat changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BrowseLabels(self, request, context):
+        """Lists accepted boxes, the most doubtful first, and has the model look at them again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetHistory(self, request, context):
+        """Tells how the number of boxes has grown, and how long reviewers have spent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReviewers(self, request, context):
+        """Lists those who have answered tasks, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WithdrawReviewer(self, request, context):
+        """Takes back all that one reviewer has said, and asks about those crops again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAudits(self, request, context):
+        """Lists audits, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeAudit(self, request, context):
+        """Takes back the boxes that an audit accepted unseen, and queues them for verdicts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OfferCandidates(self, request, context):
+        """Queues the candidates that a camera found in a frame. A repeat changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReleaseImages(self, request, context):
+        """Lets go of those of the images that nobody has judged or is looking at, so that they can be
+        deleted. Nothing can be said about them afterwards.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OracleServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -213,6 +322,51 @@ def add_OracleServiceServicer_to_server(servicer, server):
                     servicer.RetryWork,
                     request_deserializer=yesbox_dot_v1_dot_oracle__pb2.RetryWorkRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_oracle__pb2.RetryWorkResponse.SerializeToString,
+            ),
+            'SetTags': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetTags,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.SetTagsRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.SetTagsResponse.SerializeToString,
+            ),
+            'BrowseLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.BrowseLabels,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsResponse.SerializeToString,
+            ),
+            'GetHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetHistory,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.GetHistoryRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.GetHistoryResponse.SerializeToString,
+            ),
+            'ListReviewers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReviewers,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListReviewersRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.ListReviewersResponse.SerializeToString,
+            ),
+            'WithdrawReviewer': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawReviewer,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerResponse.SerializeToString,
+            ),
+            'ListAudits': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudits,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListAuditsRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.ListAuditsResponse.SerializeToString,
+            ),
+            'RevokeAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeAudit,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.RevokeAuditRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.RevokeAuditResponse.SerializeToString,
+            ),
+            'OfferCandidates': grpc.unary_unary_rpc_method_handler(
+                    servicer.OfferCandidates,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesResponse.SerializeToString,
+            ),
+            'ReleaseImages': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReleaseImages,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -486,6 +640,249 @@ class OracleService:
             '/yesbox.v1.OracleService/RetryWork',
             yesbox_dot_v1_dot_oracle__pb2.RetryWorkRequest.SerializeToString,
             yesbox_dot_v1_dot_oracle__pb2.RetryWorkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetTags(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/SetTags',
+            yesbox_dot_v1_dot_oracle__pb2.SetTagsRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.SetTagsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BrowseLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/BrowseLabels',
+            yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.BrowseLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/GetHistory',
+            yesbox_dot_v1_dot_oracle__pb2.GetHistoryRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.GetHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReviewers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/ListReviewers',
+            yesbox_dot_v1_dot_oracle__pb2.ListReviewersRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.ListReviewersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawReviewer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/WithdrawReviewer',
+            yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.WithdrawReviewerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/ListAudits',
+            yesbox_dot_v1_dot_oracle__pb2.ListAuditsRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.ListAuditsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/RevokeAudit',
+            yesbox_dot_v1_dot_oracle__pb2.RevokeAuditRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.RevokeAuditResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OfferCandidates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/OfferCandidates',
+            yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.OfferCandidatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReleaseImages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/ReleaseImages',
+            yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.ReleaseImagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

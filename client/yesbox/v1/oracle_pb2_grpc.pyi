@@ -53,6 +53,26 @@ class OracleServiceStub:
     """Says how far the project has come."""
     RetryWork: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.RetryWorkRequest, _oracle_pb2.RetryWorkResponse]
     """Clears `progress.problem`, so that the work that failed is tried again."""
+    SetTags: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.SetTagsRequest, _oracle_pb2.SetTagsResponse]
+    """Says which classes are in images and which are not. A repeat changes nothing."""
+    BrowseLabels: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.BrowseLabelsRequest, _oracle_pb2.BrowseLabelsResponse]
+    """Lists accepted boxes, the most doubtful first, and has the model look at them again."""
+    GetHistory: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.GetHistoryRequest, _oracle_pb2.GetHistoryResponse]
+    """Tells how the number of boxes has grown, and how long reviewers have spent."""
+    ListReviewers: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.ListReviewersRequest, _oracle_pb2.ListReviewersResponse]
+    """Lists those who have answered tasks, by name."""
+    WithdrawReviewer: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.WithdrawReviewerRequest, _oracle_pb2.WithdrawReviewerResponse]
+    """Takes back all that one reviewer has said, and asks about those crops again."""
+    ListAudits: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.ListAuditsRequest, _oracle_pb2.ListAuditsResponse]
+    """Lists audits, oldest first."""
+    RevokeAudit: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.RevokeAuditRequest, _oracle_pb2.RevokeAuditResponse]
+    """Takes back the boxes that an audit accepted unseen, and queues them for verdicts."""
+    OfferCandidates: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.OfferCandidatesRequest, _oracle_pb2.OfferCandidatesResponse]
+    """Queues the candidates that a camera found in a frame. A repeat changes nothing."""
+    ReleaseImages: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.ReleaseImagesRequest, _oracle_pb2.ReleaseImagesResponse]
+    """Lets go of those of the images that nobody has judged or is looking at, so that they can be
+    deleted. Nothing can be said about them afterwards.
+    """
 
 @_typing.type_check_only
 class OracleServiceAsyncStub(OracleServiceStub):
@@ -79,6 +99,26 @@ class OracleServiceAsyncStub(OracleServiceStub):
     """Says how far the project has come."""
     RetryWork: _aio.UnaryUnaryMultiCallable[_oracle_pb2.RetryWorkRequest, _oracle_pb2.RetryWorkResponse]  # type: ignore[assignment]
     """Clears `progress.problem`, so that the work that failed is tried again."""
+    SetTags: _aio.UnaryUnaryMultiCallable[_oracle_pb2.SetTagsRequest, _oracle_pb2.SetTagsResponse]  # type: ignore[assignment]
+    """Says which classes are in images and which are not. A repeat changes nothing."""
+    BrowseLabels: _aio.UnaryUnaryMultiCallable[_oracle_pb2.BrowseLabelsRequest, _oracle_pb2.BrowseLabelsResponse]  # type: ignore[assignment]
+    """Lists accepted boxes, the most doubtful first, and has the model look at them again."""
+    GetHistory: _aio.UnaryUnaryMultiCallable[_oracle_pb2.GetHistoryRequest, _oracle_pb2.GetHistoryResponse]  # type: ignore[assignment]
+    """Tells how the number of boxes has grown, and how long reviewers have spent."""
+    ListReviewers: _aio.UnaryUnaryMultiCallable[_oracle_pb2.ListReviewersRequest, _oracle_pb2.ListReviewersResponse]  # type: ignore[assignment]
+    """Lists those who have answered tasks, by name."""
+    WithdrawReviewer: _aio.UnaryUnaryMultiCallable[_oracle_pb2.WithdrawReviewerRequest, _oracle_pb2.WithdrawReviewerResponse]  # type: ignore[assignment]
+    """Takes back all that one reviewer has said, and asks about those crops again."""
+    ListAudits: _aio.UnaryUnaryMultiCallable[_oracle_pb2.ListAuditsRequest, _oracle_pb2.ListAuditsResponse]  # type: ignore[assignment]
+    """Lists audits, oldest first."""
+    RevokeAudit: _aio.UnaryUnaryMultiCallable[_oracle_pb2.RevokeAuditRequest, _oracle_pb2.RevokeAuditResponse]  # type: ignore[assignment]
+    """Takes back the boxes that an audit accepted unseen, and queues them for verdicts."""
+    OfferCandidates: _aio.UnaryUnaryMultiCallable[_oracle_pb2.OfferCandidatesRequest, _oracle_pb2.OfferCandidatesResponse]  # type: ignore[assignment]
+    """Queues the candidates that a camera found in a frame. A repeat changes nothing."""
+    ReleaseImages: _aio.UnaryUnaryMultiCallable[_oracle_pb2.ReleaseImagesRequest, _oracle_pb2.ReleaseImagesResponse]  # type: ignore[assignment]
+    """Lets go of those of the images that nobody has judged or is looking at, so that they can be
+    deleted. Nothing can be said about them afterwards.
+    """
 
 class OracleServiceServicer(metaclass=_abc_1.ABCMeta):
     """Hands out questions, keeps the answers, and steers the loop."""
@@ -162,5 +202,79 @@ class OracleServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_oracle_pb2.RetryWorkResponse, _abc.Awaitable[_oracle_pb2.RetryWorkResponse]]:
         """Clears `progress.problem`, so that the work that failed is tried again."""
+
+    @_abc_1.abstractmethod
+    def SetTags(
+        self,
+        request: _oracle_pb2.SetTagsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.SetTagsResponse, _abc.Awaitable[_oracle_pb2.SetTagsResponse]]:
+        """Says which classes are in images and which are not. A repeat changes nothing."""
+
+    @_abc_1.abstractmethod
+    def BrowseLabels(
+        self,
+        request: _oracle_pb2.BrowseLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.BrowseLabelsResponse, _abc.Awaitable[_oracle_pb2.BrowseLabelsResponse]]:
+        """Lists accepted boxes, the most doubtful first, and has the model look at them again."""
+
+    @_abc_1.abstractmethod
+    def GetHistory(
+        self,
+        request: _oracle_pb2.GetHistoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.GetHistoryResponse, _abc.Awaitable[_oracle_pb2.GetHistoryResponse]]:
+        """Tells how the number of boxes has grown, and how long reviewers have spent."""
+
+    @_abc_1.abstractmethod
+    def ListReviewers(
+        self,
+        request: _oracle_pb2.ListReviewersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.ListReviewersResponse, _abc.Awaitable[_oracle_pb2.ListReviewersResponse]]:
+        """Lists those who have answered tasks, by name."""
+
+    @_abc_1.abstractmethod
+    def WithdrawReviewer(
+        self,
+        request: _oracle_pb2.WithdrawReviewerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.WithdrawReviewerResponse, _abc.Awaitable[_oracle_pb2.WithdrawReviewerResponse]]:
+        """Takes back all that one reviewer has said, and asks about those crops again."""
+
+    @_abc_1.abstractmethod
+    def ListAudits(
+        self,
+        request: _oracle_pb2.ListAuditsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.ListAuditsResponse, _abc.Awaitable[_oracle_pb2.ListAuditsResponse]]:
+        """Lists audits, oldest first."""
+
+    @_abc_1.abstractmethod
+    def RevokeAudit(
+        self,
+        request: _oracle_pb2.RevokeAuditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.RevokeAuditResponse, _abc.Awaitable[_oracle_pb2.RevokeAuditResponse]]:
+        """Takes back the boxes that an audit accepted unseen, and queues them for verdicts."""
+
+    @_abc_1.abstractmethod
+    def OfferCandidates(
+        self,
+        request: _oracle_pb2.OfferCandidatesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.OfferCandidatesResponse, _abc.Awaitable[_oracle_pb2.OfferCandidatesResponse]]:
+        """Queues the candidates that a camera found in a frame. A repeat changes nothing."""
+
+    @_abc_1.abstractmethod
+    def ReleaseImages(
+        self,
+        request: _oracle_pb2.ReleaseImagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.ReleaseImagesResponse, _abc.Awaitable[_oracle_pb2.ReleaseImagesResponse]]:
+        """Lets go of those of the images that nobody has judged or is looking at, so that they can be
+        deleted. Nothing can be said about them afterwards.
+        """
 
 def add_OracleServiceServicer_to_server(servicer: OracleServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

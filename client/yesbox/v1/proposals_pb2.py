@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from yesbox.v1 import resources_pb2 as yesbox_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19yesbox/v1/proposals.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"7\n\x1bListPretrainedLabelsRequest\x12\x18\n\x10pretrained_model\x18\x01 \x01(\t\".\n\x1cListPretrainedLabelsResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\"U\n\x13GetProposalsRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x18\n\x10pretrained_model\x18\x03 \x01(\t\"E\n\x08Proposal\x12\r\n\x05label\x18\x01 \x01(\t\x12\x1b\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x0e.yesbox.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x02\">\n\x14GetProposalsResponse\x12&\n\tproposals\x18\x01 \x03(\x0b\x32\x13.yesbox.v1.Proposal2\xcc\x01\n\x10ProposalsService\x12g\n\x14ListPretrainedLabels\x12&.yesbox.v1.ListPretrainedLabelsRequest\x1a\'.yesbox.v1.ListPretrainedLabelsResponse\x12O\n\x0cGetProposals\x12\x1e.yesbox.v1.GetProposalsRequest\x1a\x1f.yesbox.v1.GetProposalsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19yesbox/v1/proposals.proto\x12\tyesbox.v1\x1a\x19yesbox/v1/resources.proto\"7\n\x1bListPretrainedLabelsRequest\x12\x18\n\x10pretrained_model\x18\x01 \x01(\t\".\n\x1cListPretrainedLabelsResponse\x12\x0e\n\x06labels\x18\x01 \x03(\t\"f\n\x13GetProposalsRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x18\n\x10pretrained_model\x18\x03 \x01(\t\x12\x0f\n\x07picture\x18\x04 \x01(\x0c\"E\n\x08Proposal\x12\r\n\x05label\x18\x01 \x01(\t\x12\x1b\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x0e.yesbox.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x02\">\n\x14GetProposalsResponse\x12&\n\tproposals\x18\x01 \x03(\x0b\x32\x13.yesbox.v1.Proposal\"\x8b\x01\n\x11GetRegionsRequest\x12\x12\n\nproject_id\x18\x01 \x01(\t\x12\x10\n\x08image_id\x18\x02 \x01(\t\x12\x18\n\x10selective_search\x18\x03 \x01(\x08\x12\x18\n\x10pretrained_model\x18\x04 \x01(\t\x12\x1c\n\x04near\x18\x05 \x03(\x0b\x32\x0e.yesbox.v1.Box\"5\n\x12GetRegionsResponse\x12\x1f\n\x07regions\x18\x01 \x03(\x0b\x32\x0e.yesbox.v1.Box2\x97\x02\n\x10ProposalsService\x12g\n\x14ListPretrainedLabels\x12&.yesbox.v1.ListPretrainedLabelsRequest\x1a\'.yesbox.v1.ListPretrainedLabelsResponse\x12O\n\x0cGetProposals\x12\x1e.yesbox.v1.GetProposalsRequest\x1a\x1f.yesbox.v1.GetProposalsResponse\x12I\n\nGetRegions\x12\x1c.yesbox.v1.GetRegionsRequest\x1a\x1d.yesbox.v1.GetRegionsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,11 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTPRETRAINEDLABELSRESPONSE']._serialized_start=124
   _globals['_LISTPRETRAINEDLABELSRESPONSE']._serialized_end=170
   _globals['_GETPROPOSALSREQUEST']._serialized_start=172
-  _globals['_GETPROPOSALSREQUEST']._serialized_end=257
-  _globals['_PROPOSAL']._serialized_start=259
-  _globals['_PROPOSAL']._serialized_end=328
-  _globals['_GETPROPOSALSRESPONSE']._serialized_start=330
-  _globals['_GETPROPOSALSRESPONSE']._serialized_end=392
-  _globals['_PROPOSALSSERVICE']._serialized_start=395
-  _globals['_PROPOSALSSERVICE']._serialized_end=599
+  _globals['_GETPROPOSALSREQUEST']._serialized_end=274
+  _globals['_PROPOSAL']._serialized_start=276
+  _globals['_PROPOSAL']._serialized_end=345
+  _globals['_GETPROPOSALSRESPONSE']._serialized_start=347
+  _globals['_GETPROPOSALSRESPONSE']._serialized_end=409
+  _globals['_GETREGIONSREQUEST']._serialized_start=412
+  _globals['_GETREGIONSREQUEST']._serialized_end=551
+  _globals['_GETREGIONSRESPONSE']._serialized_start=553
+  _globals['_GETREGIONSRESPONSE']._serialized_end=606
+  _globals['_PROPOSALSSERVICE']._serialized_start=609
+  _globals['_PROPOSALSSERVICE']._serialized_end=888
 # @@protoc_insertion_point(module_scope)

@@ -65,19 +65,23 @@ class GetProposalsRequest(_message.Message):
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     IMAGE_ID_FIELD_NUMBER: _builtins.int
     PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     image_id: _builtins.str
     pretrained_model: _builtins.str
+    picture: _builtins.bytes
+    """In place of a stored image: an image file, whose boxes are not kept."""
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         image_id: _builtins.str = ...,
         pretrained_model: _builtins.str = ...,
+        picture: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_id", b"image_id", "pretrained_model", b"pretrained_model", "project_id", b"project_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_id", b"image_id", "picture", b"picture", "pretrained_model", b"pretrained_model", "project_id", b"project_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -128,3 +132,60 @@ class GetProposalsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetProposalsResponse: _TypeAlias = GetProposalsResponse  # noqa: Y015
+
+@_typing.final
+class GetRegionsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_ID_FIELD_NUMBER: _builtins.int
+    IMAGE_ID_FIELD_NUMBER: _builtins.int
+    SELECTIVE_SEARCH_FIELD_NUMBER: _builtins.int
+    PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
+    NEAR_FIELD_NUMBER: _builtins.int
+    project_id: _builtins.str
+    image_id: _builtins.str
+    selective_search: _builtins.bool
+    pretrained_model: _builtins.str
+    """Every box of this detector, whatever its class. Empty for none."""
+    @_builtins.property
+    def near(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Box]:
+        """The areas that a classifier's activation maps point to. If any is given, only regions that
+        overlap one are returned.
+        """
+
+    def __init__(
+        self,
+        *,
+        project_id: _builtins.str = ...,
+        image_id: _builtins.str = ...,
+        selective_search: _builtins.bool = ...,
+        pretrained_model: _builtins.str = ...,
+        near: _abc.Iterable[_resources_pb2.Box] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image_id", b"image_id", "near", b"near", "pretrained_model", b"pretrained_model", "project_id", b"project_id", "selective_search", b"selective_search"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRegionsRequest: _TypeAlias = GetRegionsRequest  # noqa: Y015
+
+@_typing.final
+class GetRegionsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REGIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Box]: ...
+    def __init__(
+        self,
+        *,
+        regions: _abc.Iterable[_resources_pb2.Box] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["regions", b"regions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRegionsResponse: _TypeAlias = GetRegionsResponse  # noqa: Y015

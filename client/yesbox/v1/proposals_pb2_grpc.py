@@ -45,6 +45,11 @@ class ProposalsServiceStub:
                 request_serializer=yesbox_dot_v1_dot_proposals__pb2.GetProposalsRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_proposals__pb2.GetProposalsResponse.FromString,
                 _registered_method=True)
+        self.GetRegions = channel.unary_unary(
+                '/yesbox.v1.ProposalsService/GetRegions',
+                request_serializer=yesbox_dot_v1_dot_proposals__pb2.GetRegionsRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_proposals__pb2.GetRegionsResponse.FromString,
+                _registered_method=True)
 
 
 class ProposalsServiceServicer:
@@ -65,6 +70,13 @@ class ProposalsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetRegions(self, request, context):
+        """Returns boxes that may hold any object, for learning from tags.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ProposalsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_ProposalsServiceServicer_to_server(servicer, server):
                     servicer.GetProposals,
                     request_deserializer=yesbox_dot_v1_dot_proposals__pb2.GetProposalsRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_proposals__pb2.GetProposalsResponse.SerializeToString,
+            ),
+            'GetRegions': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRegions,
+                    request_deserializer=yesbox_dot_v1_dot_proposals__pb2.GetRegionsRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_proposals__pb2.GetRegionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class ProposalsService:
             '/yesbox.v1.ProposalsService/GetProposals',
             yesbox_dot_v1_dot_proposals__pb2.GetProposalsRequest.SerializeToString,
             yesbox_dot_v1_dot_proposals__pb2.GetProposalsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRegions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.ProposalsService/GetRegions',
+            yesbox_dot_v1_dot_proposals__pb2.GetRegionsRequest.SerializeToString,
+            yesbox_dot_v1_dot_proposals__pb2.GetRegionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

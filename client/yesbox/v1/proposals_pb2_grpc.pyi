@@ -37,6 +37,8 @@ class ProposalsServiceStub:
     """Lists the classes that a pretrained detector knows. FAILED_PRECONDITION if it cannot be had."""
     GetProposals: _grpc.UnaryUnaryMultiCallable[_proposals_pb2.GetProposalsRequest, _proposals_pb2.GetProposalsResponse]
     """Returns the project's pretrained detector's boxes for an image, computing them if need be."""
+    GetRegions: _grpc.UnaryUnaryMultiCallable[_proposals_pb2.GetRegionsRequest, _proposals_pb2.GetRegionsResponse]
+    """Returns boxes that may hold any object, for learning from tags."""
 
 @_typing.type_check_only
 class ProposalsServiceAsyncStub(ProposalsServiceStub):
@@ -47,6 +49,8 @@ class ProposalsServiceAsyncStub(ProposalsServiceStub):
     """Lists the classes that a pretrained detector knows. FAILED_PRECONDITION if it cannot be had."""
     GetProposals: _aio.UnaryUnaryMultiCallable[_proposals_pb2.GetProposalsRequest, _proposals_pb2.GetProposalsResponse]  # type: ignore[assignment]
     """Returns the project's pretrained detector's boxes for an image, computing them if need be."""
+    GetRegions: _aio.UnaryUnaryMultiCallable[_proposals_pb2.GetRegionsRequest, _proposals_pb2.GetRegionsResponse]  # type: ignore[assignment]
+    """Returns boxes that may hold any object, for learning from tags."""
 
 class ProposalsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Regions that need no training on the project."""
@@ -66,5 +70,13 @@ class ProposalsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_proposals_pb2.GetProposalsResponse, _abc.Awaitable[_proposals_pb2.GetProposalsResponse]]:
         """Returns the project's pretrained detector's boxes for an image, computing them if need be."""
+
+    @_abc_1.abstractmethod
+    def GetRegions(
+        self,
+        request: _proposals_pb2.GetRegionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_proposals_pb2.GetRegionsResponse, _abc.Awaitable[_proposals_pb2.GetRegionsResponse]]:
+        """Returns boxes that may hold any object, for learning from tags."""
 
 def add_ProposalsServiceServicer_to_server(servicer: ProposalsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

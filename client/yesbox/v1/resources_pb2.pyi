@@ -31,6 +31,10 @@ class _StartEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Start.ValueType
     """The pretrained detector for classes that it knows, drawn examples for the others."""
     START_EXAMPLES: _Start.ValueType  # 2
     START_PRETRAINED: _Start.ValueType  # 3
+    START_VIRTUAL: _Start.ValueType  # 4
+    """A detector trained on a synthetic set: the rendered street, or `source_project_id`."""
+    START_TAGS: _Start.ValueType  # 5
+    """Image-level tags alone."""
 
 class Start(_Start, metaclass=_StartEnumTypeWrapper):
     """Where the first candidates of a class come from."""
@@ -41,6 +45,10 @@ START_AUTO: Start.ValueType  # 1
 """The pretrained detector for classes that it knows, drawn examples for the others."""
 START_EXAMPLES: Start.ValueType  # 2
 START_PRETRAINED: Start.ValueType  # 3
+START_VIRTUAL: Start.ValueType  # 4
+"""A detector trained on a synthetic set: the rendered street, or `source_project_id`."""
+START_TAGS: Start.ValueType  # 5
+"""Image-level tags alone."""
 Global___Start: _TypeAlias = Start  # noqa: Y015
 
 class _Origin:
@@ -181,21 +189,29 @@ class ObjectClass(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     PRETRAINED_LABEL_FIELD_NUMBER: _builtins.int
+    GUIDELINE_FIELD_NUMBER: _builtins.int
+    SOURCE_LABEL_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """From 1. It outlives a rename and is never reused."""
     name: _builtins.str
     pretrained_label: _builtins.str
     """The pretrained detector's name for the class. Empty if the class starts from examples."""
+    guideline: _builtins.str
+    """What counts as one, and how to box it. Reviewers see this."""
+    source_label: _builtins.str
+    """The synthetic set's name for the class, if it starts from one."""
     def __init__(
         self,
         *,
         id: _builtins.int = ...,
         name: _builtins.str = ...,
         pretrained_label: _builtins.str = ...,
+        guideline: _builtins.str = ...,
+        source_label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "name", b"name", "pretrained_label", b"pretrained_label"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guideline", b"guideline", "id", b"id", "name", b"name", "pretrained_label", b"pretrained_label", "source_label", b"source_label"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -205,6 +221,26 @@ Global___ObjectClass: _TypeAlias = ObjectClass  # noqa: Y015
 class Project(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MergedIntoEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
@@ -213,6 +249,11 @@ class Project(_message.Message):
     PRETRAINED_MODEL_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     IMAGE_COUNT_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    VOTES_FIELD_NUMBER: _builtins.int
+    CHECK_SHARE_FIELD_NUMBER: _builtins.int
+    SOURCE_PROJECT_ID_FIELD_NUMBER: _builtins.int
+    MERGED_INTO_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Assigned by the catalog; every other request names the project by it."""
     name: _builtins.str
@@ -224,8 +265,20 @@ class Project(_message.Message):
     seed: _builtins.int
     """Seeds the order of the images and training."""
     image_count: _builtins.int
+    precision: _builtins.float
+    """The precision at which an audit may accept boxes unseen; 0 for never."""
+    votes: _builtins.int
+    """How many reviewers must agree on a crop."""
+    check_share: _builtins.float
+    """The share of crops whose answer is known already, to measure reviewers by."""
+    source_project_id: _builtins.str
+    """The project that holds the synthetic set. Empty for the rendered street."""
     @_builtins.property
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ObjectClass]: ...
+    @_builtins.property
+    def merged_into(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """For each class that was merged away, the class that it is now."""
+
     def __init__(
         self,
         *,
@@ -237,14 +290,53 @@ class Project(_message.Message):
         pretrained_model: _builtins.str = ...,
         seed: _builtins.int = ...,
         image_count: _builtins.int = ...,
+        precision: _builtins.float = ...,
+        votes: _builtins.int = ...,
+        check_share: _builtins.float = ...,
+        source_project_id: _builtins.str = ...,
+        merged_into: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "detector", b"detector", "id", b"id", "image_count", b"image_count", "name", b"name", "pretrained_model", b"pretrained_model", "seed", b"seed", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_share", b"check_share", "classes", b"classes", "detector", b"detector", "id", b"id", "image_count", b"image_count", "merged_into", b"merged_into", "name", b"name", "precision", b"precision", "pretrained_model", b"pretrained_model", "seed", b"seed", "source_project_id", b"source_project_id", "start", b"start", "votes", b"votes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Project: _TypeAlias = Project  # noqa: Y015
+
+@_typing.final
+class Moment(_message.Message):
+    """Where a frame belongs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLIP_FIELD_NUMBER: _builtins.int
+    FRAME_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
+    clip: _builtins.str
+    """The video's or the camera's name."""
+    frame: _builtins.int
+    """From 1, rising with time."""
+    seconds: _builtins.float
+    """Since the video began, or for a camera since 1970."""
+    live: _builtins.bool
+    """From a camera."""
+    def __init__(
+        self,
+        *,
+        clip: _builtins.str = ...,
+        frame: _builtins.int = ...,
+        seconds: _builtins.float = ...,
+        live: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clip", b"clip", "frame", b"frame", "live", b"live", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Moment: _TypeAlias = Moment  # noqa: Y015
 
 @_typing.final
 class Image(_message.Message):
@@ -256,6 +348,7 @@ class Image(_message.Message):
     HEIGHT_FIELD_NUMBER: _builtins.int
     SPLIT_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    MOMENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """SHA-256 of the original bytes, in hex."""
     width: _builtins.int
@@ -269,6 +362,10 @@ class Image(_message.Message):
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every name that these bytes were added under, with forward slashes."""
 
+    @_builtins.property
+    def moment(self) -> Global___Moment:
+        """Unset for a photo."""
+
     def __init__(
         self,
         *,
@@ -278,10 +375,11 @@ class Image(_message.Message):
         height: _builtins.int = ...,
         split: _builtins.str = ...,
         position: _builtins.int = ...,
+        moment: Global___Moment | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["moment", b"moment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "id", b"id", "names", b"names", "position", b"position", "split", b"split", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "id", b"id", "moment", b"moment", "names", b"names", "position", b"position", "split", b"split", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -401,6 +499,7 @@ class ImageLabels(_message.Message):
     UNDECIDED_FIELD_NUMBER: _builtins.int
     COMPLETE_CLASS_IDS_FIELD_NUMBER: _builtins.int
     LIKELY_FIELD_NUMBER: _builtins.int
+    PRESENT_CLASS_IDS_FIELD_NUMBER: _builtins.int
     image_id: _builtins.str
     state: Global___ImageState.ValueType
     @_builtins.property
@@ -421,6 +520,10 @@ class ImageLabels(_message.Message):
     def likely(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredBox]:
         """Open candidates that will probably be accepted."""
 
+    @_builtins.property
+    def present_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Classes tagged as present. An absent class is a complete one with no box."""
+
     def __init__(
         self,
         *,
@@ -431,10 +534,11 @@ class ImageLabels(_message.Message):
         undecided: _abc.Iterable[Global___ScoredBox] | None = ...,
         complete_class_ids: _abc.Iterable[_builtins.int] | None = ...,
         likely: _abc.Iterable[Global___ScoredBox] | None = ...,
+        present_class_ids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete_class_ids", b"complete_class_ids", "image_id", b"image_id", "labels", b"labels", "likely", b"likely", "rejected", b"rejected", "state", b"state", "undecided", b"undecided"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete_class_ids", b"complete_class_ids", "image_id", b"image_id", "labels", b"labels", "likely", b"likely", "present_class_ids", b"present_class_ids", "rejected", b"rejected", "state", b"state", "undecided", b"undecided"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -455,6 +559,8 @@ class Candidate(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    LOOK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     image_id: _builtins.str
     class_id: _builtins.int
@@ -466,6 +572,10 @@ class Candidate(_message.Message):
     model_version: _builtins.int
     evidence: _builtins.bytes
     """What the re-ranker knows of it. Only the detection service reads this."""
+    track: _builtins.str
+    """Shared by the boxes of one object in neighbouring frames. A page shows them as one tile."""
+    look: _builtins.int
+    """A hash of its appearance: the fewer bits differ, the more alike two crops are. 0 if unknown."""
     @_builtins.property
     def box(self) -> Global___Box: ...
     def __init__(
@@ -480,10 +590,12 @@ class Candidate(_message.Message):
         source: Global___Source.ValueType = ...,
         model_version: _builtins.int = ...,
         evidence: _builtins.bytes = ...,
+        track: _builtins.str = ...,
+        look: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "evidence", b"evidence", "id", b"id", "image_id", b"image_id", "model_version", b"model_version", "probability", b"probability", "score", b"score", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "evidence", b"evidence", "id", b"id", "image_id", b"image_id", "look", b"look", "model_version", b"model_version", "probability", b"probability", "score", b"score", "source", b"source", "track", b"track"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -107,6 +107,8 @@ class Model(_message.Message):
     CLASS_IDS_FIELD_NUMBER: _builtins.int
     OBJECT_KEY_FIELD_NUMBER: _builtins.int
     DEVICE_FIELD_NUMBER: _builtins.int
+    FROM_SOURCE_FIELD_NUMBER: _builtins.int
+    FILE_SUFFIX_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """From 1."""
     detector: _builtins.str
@@ -123,6 +125,10 @@ class Model(_message.Message):
     """Where its parts lie in the object store."""
     device: _builtins.str
     """What it was trained on, such as "cpu"."""
+    from_source: _builtins.bool
+    """It learnt from a synthetic set alone."""
+    file_suffix: _builtins.str
+    """Of the file that `DownloadModel` sends; empty for ".onnx"."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -144,10 +150,12 @@ class Model(_message.Message):
         class_ids: _abc.Iterable[_builtins.int] | None = ...,
         object_key: _builtins.str = ...,
         device: _builtins.str = ...,
+        from_source: _builtins.bool = ...,
+        file_suffix: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_held_out_ap50", b"_held_out_ap50", "create_time", b"create_time", "held_out_ap50", b"held_out_ap50"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_out_ap50", b"_held_out_ap50", "class_ids", b"class_ids", "create_time", b"create_time", "detector", b"detector", "device", b"device", "held_out_ap50", b"held_out_ap50", "in_use", b"in_use", "log_position", b"log_position", "note", b"note", "object_key", b"object_key", "training_boxes", b"training_boxes", "training_images", b"training_images", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_out_ap50", b"_held_out_ap50", "class_ids", b"class_ids", "create_time", b"create_time", "detector", b"detector", "device", b"device", "file_suffix", b"file_suffix", "from_source", b"from_source", "held_out_ap50", b"held_out_ap50", "in_use", b"in_use", "log_position", b"log_position", "note", b"note", "object_key", b"object_key", "training_boxes", b"training_boxes", "training_images", b"training_images", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__held_out_ap50: _TypeAlias = _typing.Literal["held_out_ap50"]  # noqa: Y015
     _WhichOneofArgType__held_out_ap50: _TypeAlias = _typing.Literal["_held_out_ap50", b"_held_out_ap50"]  # noqa: Y015
@@ -159,23 +167,49 @@ Global___Model: _TypeAlias = Model  # noqa: Y015
 class StartJobRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class OptionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROJECT_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     DETECTOR_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
     project_id: _builtins.str
     request_id: _builtins.str
     detector: _builtins.str
     """Empty for the project's."""
+    @_builtins.property
+    def options(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """That detector's own settings, by name."""
+
     def __init__(
         self,
         *,
         project_id: _builtins.str = ...,
         request_id: _builtins.str = ...,
         detector: _builtins.str = ...,
+        options: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detector", b"detector", "project_id", b"project_id", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detector", b"detector", "options", b"options", "project_id", b"project_id", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

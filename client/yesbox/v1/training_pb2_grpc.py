@@ -136,7 +136,7 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DownloadModel(self, request, context):
-        """Sends a version as one self-contained ONNX file.
+        """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -48,7 +48,7 @@ class TrainingServiceStub:
     UseModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.UseModelRequest, _training_pb2.UseModelResponse]
     """Puts a version in use."""
     DownloadModel: _grpc.UnaryStreamMultiCallable[_training_pb2.DownloadModelRequest, _training_pb2.DownloadModelResponse]
-    """Sends a version as one self-contained ONNX file."""
+    """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads."""
     Evaluate: _grpc.StreamUnaryMultiCallable[_training_pb2.EvaluateRequest, _training_pb2.EvaluateResponse]
     """Scores detections against true boxes by the COCO rules. Nothing is kept."""
 
@@ -72,7 +72,7 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     UseModel: _aio.UnaryUnaryMultiCallable[_training_pb2.UseModelRequest, _training_pb2.UseModelResponse]  # type: ignore[assignment]
     """Puts a version in use."""
     DownloadModel: _aio.UnaryStreamMultiCallable[_training_pb2.DownloadModelRequest, _training_pb2.DownloadModelResponse]  # type: ignore[assignment]
-    """Sends a version as one self-contained ONNX file."""
+    """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads."""
     Evaluate: _aio.StreamUnaryMultiCallable[_training_pb2.EvaluateRequest, _training_pb2.EvaluateResponse]  # type: ignore[assignment]
     """Scores detections against true boxes by the COCO rules. Nothing is kept."""
 
@@ -141,7 +141,7 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.DownloadModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_training_pb2.DownloadModelResponse], _abc.AsyncIterator[_training_pb2.DownloadModelResponse]]:
-        """Sends a version as one self-contained ONNX file."""
+        """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads."""
 
     @_abc_1.abstractmethod
     def Evaluate(

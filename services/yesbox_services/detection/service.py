@@ -22,7 +22,7 @@ from yesbox_services.runtime.chunks import ReceivedFile, receive_files
 from yesbox_services.runtime.peers import get_project
 from yesbox_services.runtime.service import Context, Service, Subscription
 from yesbox_vision.images import UnreadableImage, decode_image
-from yesbox_vision.inference import ExportedDetector
+from yesbox_vision.inference import Detector, open_exported
 from yesbox_vision.sessions import inference_device
 
 
@@ -79,14 +79,14 @@ class DetectionServicer(DetectionServiceServicer):
                 raise
             raise NotReady(str(error)) from None
 
-    def _load_detector(self, project_id: str, object_key: str) -> ExportedDetector:
+    def _load_detector(self, project_id: str, object_key: str) -> Detector:
         # The very file that users export, so that the two cannot differ.
         model = load_model(self._context.objects, object_key)
-        return ExportedDetector(export_model(model, get_project(self._context.stubs, project_id)))
+        return open_exported(export_model(model, get_project(self._context.stubs, project_id)))
 
 
 def _detect(
-    detector: ExportedDetector, model: Model, file: ReceivedFile[pb.DetectRequest]
+    detector: Detector, model: Model, file: ReceivedFile[pb.DetectRequest]
 ) -> pb.DetectResponse:
     if file.refusal:
         return pb.DetectResponse(name=file.name, refusal=file.refusal)

@@ -14,11 +14,12 @@ from yesbox_services.runtime.service import Context
 from yesbox_services.training import registry
 from yesbox_services.training.snapshot import Snapshot, take_snapshot
 from yesbox_vision.boxes import Detections
+from yesbox_vision.detectors.course import Course, Effort, LoadFeatures
 from yesbox_vision.detectors.lessons import LabelledImage, ReportProgress
-from yesbox_vision.detectors.quick.head_training import LoadFeatures
 from yesbox_vision.detectors.quick.model import QuickModel
+from yesbox_vision.detectors.quick.options import Options
 from yesbox_vision.detectors.quick.runner import QuickRunner
-from yesbox_vision.detectors.quick.training import Effort, train_quick, training_device
+from yesbox_vision.detectors.quick.training import train, training_device
 from yesbox_vision.evaluation.coco import EvaluatedImage, evaluate_coco
 from yesbox_vision.evaluation.promotion import outcomes, scorable, shows_harm
 from yesbox_vision.sessions import images_at_once
@@ -46,15 +47,19 @@ def run_job(context: Context, job: Row[Any], report: ReportProgress) -> Trained:
         snapshot.images[image.key], spec
     )
     seed = hashlib.sha256(f"{snapshot.project.seed} {snapshot.log_position}".encode()).digest()
-    model = train_quick(
-        snapshot.training,
-        snapshot.class_ids,
-        # A user's own job starts afresh, so that it forgets answers that were taken back.
-        previous=incumbent if job.ticket else None,
-        effort=_effort(job),
-        seed=int.from_bytes(seed[:4]),
-        load_features=load_features,
-        report=report,
+    model = train(
+        Course(
+            snapshot.training,
+            snapshot.class_ids,
+            Options(),
+            load_regions=None,
+            # A user's own job starts afresh, so that it forgets answers that were taken back.
+            previous=incumbent if job.ticket else None,
+            effort=_effort(job),
+            seed=int.from_bytes(seed[:4]),
+            load_features=load_features,
+            report=report,
+        )
     )
     description = Model(
         detector=job.detector,

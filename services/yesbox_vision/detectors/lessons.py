@@ -25,6 +25,24 @@ class LabelledImage:
     ignored: Floats
     # Every object is boxed.
     complete: bool
+    # Classes that a tag says are in it, boxed or not.
+    present: frozenset[int] = frozenset()
+    # Classes of which every object is boxed. Those with no box are known to be absent.
+    complete_labels: frozenset[int] = frozenset()
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether more than tags is known of it."""
+        return bool(len(self.boxes) or len(self.rejected) or self.complete)
+
+    @property
+    def unboxed(self) -> frozenset[int]:
+        """Classes that are in it, and have no box."""
+        return self.present - set(self.labels.tolist())
+
+    @property
+    def absent(self) -> frozenset[int]:
+        return self.complete_labels - set(self.labels.tolist())
 
 
 # Told the step in a few words, and how much of the whole is done. It may raise, to stop training.

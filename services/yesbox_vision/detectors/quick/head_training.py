@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from yesbox_vision.boxes import Floats, box_sides, scale_of
+from yesbox_vision.detectors.course import LoadFeatures
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput, cell_centres
 from yesbox_vision.detectors.quick.dense_loss import DenseTarget, dense_loss
-from yesbox_vision.detectors.quick.extractor import Features
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
 from yesbox_vision.detectors.quick.optimising import Part, optimise
 from yesbox_vision.sessions import images_at_once
@@ -30,8 +30,6 @@ MIN_RESCALED_CELLS = 1.2
 UNJUDGED_WEIGHT = 0.1
 # More images than fit this are gone through in turns.
 MEMORY_BYTES = 600_000_000
-
-LoadFeatures = Callable[[LabelledImage, FeatureSpec], Features]
 
 
 def fit_head(

@@ -32,6 +32,7 @@ class QuickModel:
     refiner: onnx.ModelProto
     # Identifies the boxes that the refiner learnt from, so that it is refitted only for new ones.
     refiner_lessons: str
+    file_suffix = ".onnx"
 
     def to_bytes(self) -> bytes:
         manifest = {
@@ -85,3 +86,6 @@ class QuickModel:
         model = graph.model()
         onnx.helper.set_model_props(model, {CLASS_NAMES_KEY: json.dumps(list(class_names))})
         return model.SerializeToString()
+
+
+read = QuickModel.from_bytes

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 import torch
 
 from yesbox_vision.boxes import scale_of
-from yesbox_vision.detectors.lessons import LabelledImage, ReportProgress
+from yesbox_vision.detectors.course import Course, Effort
+from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick import networks
 from yesbox_vision.detectors.quick.dense_head import DenseHead
 from yesbox_vision.detectors.quick.extractor import extractor_for
@@ -18,19 +18,10 @@ from yesbox_vision.detectors.quick.feature_spec import (
     cells_for,
     precision_for,
 )
-from yesbox_vision.detectors.quick.head_training import MEMORY_BYTES, LoadFeatures, fit_head
+from yesbox_vision.detectors.quick.head_training import MEMORY_BYTES, fit_head
 from yesbox_vision.detectors.quick.model import QuickModel
 from yesbox_vision.detectors.quick.refiner_training import choose_teachers, fingerprint, fit_refiner
 from yesbox_vision.sessions import inference_device
-
-
-class Effort(StrEnum):
-    # Seconds, however large the project.
-    ROUND = "round"
-    # On every image, for the loop's last model.
-    THOROUGH = "thorough"
-    # Longer still, when a user asks for it.
-    FULL = "full"
 
 
 @dataclass(frozen=True)
@@ -56,17 +47,10 @@ def training_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def train_quick(
-    images: Sequence[LabelledImage],
-    class_ids: Sequence[int],
-    *,
-    previous: QuickModel | None,
-    effort: Effort,
-    seed: int,
-    load_features: LoadFeatures,
-    report: ReportProgress,
-) -> QuickModel:
-    """`images` hold at least one box; their labels index `class_ids`."""
+def train(course: Course) -> QuickModel:
+    images = [image for image in course.images if image.is_judged]
+    class_ids, effort, seed, report = course.class_ids, course.effort, course.seed, course.report
+    previous = course.previous if isinstance(course.previous, QuickModel) else None
     rng, device = np.random.default_rng(seed), training_device()
     torch.manual_seed(seed)
     spec = choose_spec(images, previous)
@@ -95,7 +79,7 @@ def train_quick(
     fit_head(
         head,
         [images[index] for index in order[: schedule.images]],
-        load_features,
+        course.load_features,
         spec,
         schedule.steps,
         rng,

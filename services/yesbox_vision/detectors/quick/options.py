@@ -1,0 +1,7 @@
+"""The settings of `quick`."""
+
+from yesbox_vision.detectors import DetectorOptions
+
+
+class Options(DetectorOptions):
+    pass
