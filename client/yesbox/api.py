@@ -15,6 +15,17 @@ from yesbox.errors import (
 from yesbox.formats import ExportSummary
 from yesbox.importing import ImportJob, ImportSummary
 from yesbox.loop import Budget, LoopReport, Oracle
+from yesbox.oversight import (
+    Audit,
+    AuditCounts,
+    AuditState,
+    BrowsedLabel,
+    History,
+    HistoryPoint,
+    LabelPage,
+    Reviewer,
+    TagSummary,
+)
 from yesbox.project import Project
 from yesbox.tasks import (
     Correction,
@@ -45,6 +56,7 @@ from yesbox.types import (
     JobState,
     Label,
     Model,
+    Moment,
     ObjectClass,
     Origin,
     Phase,
@@ -58,7 +70,11 @@ from yesbox.types import (
 __all__ = [
     "AccessDenied",
     "AlreadyExists",
+    "Audit",
+    "AuditCounts",
+    "AuditState",
     "Box",
+    "BrowsedLabel",
     "Budget",
     "ClassProgress",
     "ClassScore",
@@ -73,6 +89,8 @@ __all__ = [
     "DrawnBox",
     "Evaluation",
     "ExportSummary",
+    "History",
+    "HistoryPoint",
     "Image",
     "ImageDetections",
     "ImageEdit",
@@ -84,8 +102,10 @@ __all__ = [
     "Job",
     "JobState",
     "Label",
+    "LabelPage",
     "LoopReport",
     "Model",
+    "Moment",
     "NotAllowed",
     "NotFound",
     "NotReady",
@@ -99,10 +119,12 @@ __all__ = [
     "Project",
     "ProjectInfo",
     "Relabel",
+    "Reviewer",
     "Role",
     "ScoredBox",
     "Source",
     "Start",
+    "TagSummary",
     "Task",
     "TaskImage",
     "Token",

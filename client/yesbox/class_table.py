@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterable
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.formats.builder import class_key
-from yesbox.types import ObjectClass
+from yesbox.types import ProjectInfo
 
 
 class ClassTable:
     """A miss rereads the classes, since another client may have added one."""
 
-    def __init__(
-        self, classes: Iterable[ObjectClass], reread: Callable[[], Iterable[ObjectClass]]
-    ) -> None:
+    def __init__(self, project: ProjectInfo, reread: Callable[[], ProjectInfo]) -> None:
         self._reread = reread
-        self.replace(classes)
+        self.replace(project)
 
-    def replace(self, classes: Iterable[ObjectClass]) -> None:
-        self._names = {object_class.id: object_class.name for object_class in classes}
-        self._ids = {class_key(name): class_id for class_id, name in self._names.items()}
+    def replace(self, project: ProjectInfo) -> None:
+        names = {object_class.id: object_class.name for object_class in project.classes}
+        self._ids = {class_key(name): class_id for class_id, name in names.items()}
+        # Older models still speak of classes that have been merged.
+        self._names = names | {old: names[new] for old, new in project.merged_into.items()}
 
     def name_of(self, class_id: int) -> str:
         if class_id not in self._names:
@@ -36,6 +36,6 @@ class ClassTable:
         if key not in self._ids:
             self.replace(self._reread())
         if key not in self._ids:
-            known = ", ".join(self._names.values()) or "none yet"
+            known = ", ".join(self.names_of(self._ids.values())) or "none yet"
             raise InvalidInput(f"Unknown class {name!r}; add it first. The project has: {known}.")
         return self._ids[key]

@@ -40,8 +40,12 @@ class Client:
         detector: str | None = None,
         pretrained_model: str | None = None,
         seed: int = 0,
+        source: Project | None = None,
     ) -> Project:
-        """Raises `AlreadyExists` if the name is taken."""
+        """Raises `AlreadyExists` if the name is taken.
+
+        `source` holds a synthetic set for the virtual start, in place of the rendered street.
+        """
         request = catalog_pb2.CreateProjectRequest(
             request_id=uuid4().hex,
             name=name,
@@ -50,6 +54,7 @@ class Client:
             detector=detector or "",
             pretrained_model=pretrained_model or "",
             seed=seed,
+            source_project_id=source.id if source else "",
         )
         created = self._stubs.catalog.CreateProject(request).project
         return Project(self._stubs, from_wire.project(created))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC
 
-from yesbox import tasks, types
+from yesbox import oversight, tasks, types
 from yesbox.class_table import ClassTable
 from yesbox.errors import YesboxError
 from yesbox.v1 import detection_pb2, oracle_pb2, resources_pb2, training_pb2
@@ -28,14 +28,18 @@ def project(message: resources_pb2.Project) -> types.ProjectInfo:
         id=message.id,
         name=message.name,
         classes=tuple(
-            types.ObjectClass(entry.id, entry.name, entry.pretrained_label)
-            for entry in message.classes
+            types.ObjectClass(c.id, c.name, c.pretrained_label, c.guideline, c.source_label)
+            for c in message.classes
         ),
         start=types.Start(_word(start, "START_")),
         detector=message.detector,
         pretrained_model=message.pretrained_model,
         seed=message.seed,
         image_count=message.image_count,
+        precision=message.precision or None,
+        votes=message.votes,
+        check_share=message.check_share,
+        merged_into=dict(message.merged_into),
     )
 
 
@@ -73,6 +77,7 @@ def image_labels(message: resources_pb2.ImageLabels, classes: ClassTable) -> typ
         rejected=tuple(scored_box(entry, classes) for entry in message.rejected),
         undecided=tuple(scored_box(entry, classes) for entry in message.undecided),
         complete_classes=classes.names_of(message.complete_class_ids),
+        present_classes=classes.names_of(message.present_class_ids),
     )
 
 
@@ -98,6 +103,7 @@ def progress(message: oracle_pb2.Progress, classes: ClassTable) -> types.Progres
         estimated_remaining=message.estimated_remaining,
         log_position=message.log_position,
         model_version=message.model_version or None,
+        tags=message.tags,
     )
 
 
@@ -119,6 +125,8 @@ def task(
             probability=candidate.probability,
             source=_source(candidate.source),
             model_version=candidate.model_version or None,
+            track=candidate.track,
+            look=candidate.look,
         )
 
     match message.WhichOneof("kind"):
@@ -128,6 +136,7 @@ def task(
                 classes.name_of(message.page.class_id),
                 tuple(map(crop, message.page.candidates)),
                 message.page.corrections_invited,
+                message.page.audit,
             )
         case "drawing":
             return tasks.Drawing(
@@ -135,6 +144,9 @@ def task(
                 images[message.drawing.image_id],
                 classes.names_of(message.drawing.class_ids),
                 tuple(label(entry, classes) for entry in message.drawing.labels),
+                message.drawing.sweep,
+                tuple(scored_box(entry, classes) for entry in message.drawing.hints),
+                classes.names_of(message.drawing.missed_class_ids),
             )
         case "correction":
             return tasks.Correction(message.id, crop(message.correction.candidate))
@@ -168,6 +180,8 @@ def model(message: training_pb2.Model, classes: ClassTable) -> types.Model:
         note=message.note,
         created=message.create_time.ToDatetime(UTC),
         device=message.device,
+        from_source=message.from_source,
+        file_suffix=message.file_suffix or ".onnx",
     )
 
 
@@ -178,4 +192,22 @@ def detections(message: detection_pb2.DetectResponse, classes: ClassTable) -> ty
         height=message.height,
         detections=tuple(scored_box(entry, classes) for entry in message.detections),
         refusal=message.refusal,
+    )
+
+
+def audit(message: oracle_pb2.Audit, classes: ClassTable) -> oversight.Audit:
+    return oversight.Audit(
+        number=message.number,
+        state=oversight.AuditState(
+            _word(oracle_pb2.AuditState.Name(message.state), "AUDIT_STATE_")
+        ),
+        precision=message.precision,
+        model_version=message.model_version or None,
+        sample_size=message.sample_size,
+        accepted=message.accepted,
+        most_wrong=message.most_wrong,
+        classes=tuple(
+            oversight.AuditCounts(classes.name_of(each.class_id), each.band, each.seen, each.wrong)
+            for each in message.classes
+        ),
     )

@@ -19,7 +19,7 @@ from yesbox.tasks import (
     Task,
     Verdict,
 )
-from yesbox.types import Phase, Progress
+from yesbox.types import Phase, Progress, Start
 
 if TYPE_CHECKING:
     from yesbox.project.reviewing import ProjectReviewing
@@ -116,10 +116,14 @@ class Loop:
         max_crops: int | None,
         wait_for_learning: bool,
         patience: float,
+        sweep: bool,
     ) -> None:
         if not isinstance(oracle, Oracle):
             raise InvalidInput(f"An oracle needs an answer_page(page) method; {oracle!r} has none.")
+        if sweep and not isinstance(oracle, Draws):
+            raise InvalidInput(f"A sweep needs an oracle with a draw(drawing) method: {oracle!r}.")
         self._project = project
+        self._sweep = sweep
         self._oracle = oracle
         self._budget = budget
         self._on_progress = on_progress
@@ -133,18 +137,27 @@ class Loop:
 
     def run(self) -> LoopReport:
         self._project.retry()
+        report = self._run_stage(sweep=False)
+        if self._sweep and report.finished:
+            self._run_stage(sweep=True)
+            # What the sweep has added may be worth one more training.
+            report = self._run_stage(sweep=False)
+        return report
+
+    def _run_stage(self, *, sweep: bool) -> LoopReport:
         while not self._budget_spent():
             leased = self._patiently(
                 self._project.next_task,
                 reviewer=self._reviewer,
                 max_crops=self._page_size(),
                 wait_for_learning=self._wait_for_learning,
+                sweep=sweep,
             )
             if not isinstance(leased, Progress):
                 self._answer(leased)
                 if self._on_progress:
                     self._report(self._patiently(self._project.progress))
-            elif leased.phase is Phase.FINISHED:
+            elif sweep or leased.phase is Phase.FINISHED:
                 return self._report(leased)
             else:
                 self._wait(leased)
@@ -187,6 +200,8 @@ class Loop:
             if not (info.image_count and info.classes):
                 lacking = "classes" if info.image_count else "images"
                 raise NotReady(f"Project {info.name!r} has no {lacking}; add some first.")
+            if info.start is Start.TAGS and not progress.tags:
+                raise NotReady(progress.activity)
         if time.monotonic() >= self._next_report:
             self._report(progress)
         time.sleep(POLL_SECONDS)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
 from yesbox.errors import NotReady
-from yesbox.types import Box, Label, Source
+from yesbox.types import Box, Label, ScoredBox, Source
 
 if TYPE_CHECKING:
     import numpy as np
@@ -63,6 +63,8 @@ class Crop:
     probability: float  # The estimated chance that it is accepted.
     source: Source | None = None
     model_version: int | None = None
+    track: str = ""  # Shared by crops of one object in a video. A yes spreads between two of them.
+    look: int = 0  # A hash of its appearance: the fewer bits differ, the more alike two crops are.
 
     def jpeg(self, *, context: float = 0.0, long_side: int | None = None) -> bytes:
         """The box, with `context` times its width or height added on each side."""
@@ -81,6 +83,8 @@ class Page:
     class_name: str
     crops: tuple[Crop, ...]
     corrections_invited: int = 0  # How many loose boxes the loop would like corrected.
+    # A shuffled sample that decides about unseen boxes. Any answer but yes counts as wrong.
+    audit: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,9 @@ class Drawing:
     image: TaskImage
     class_names: tuple[str, ...]
     labels: tuple[Label, ...] = ()  # The boxes that it has already.
+    sweep: bool = False  # The boxes are probably all there, and the question is whether they are.
+    hints: tuple[ScoredBox, ...] = ()  # Candidates that were too doubtful to ask about.
+    missed_class_names: tuple[str, ...] = ()  # It is tagged with these, and has no box of them.
 
 
 @dataclass(frozen=True)

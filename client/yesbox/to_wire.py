@@ -17,7 +17,7 @@ from yesbox.tasks import (
     Relabel,
     Verdict,
 )
-from yesbox.types import Box, Start
+from yesbox.types import Box, Origin, Start
 from yesbox.v1 import oracle_pb2, resources_pb2
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -38,6 +38,10 @@ def names(given: Sequence[str]) -> list[str]:
 
 def start(word: Start | str) -> resources_pb2.Start.ValueType:
     return resources_pb2.Start.Value(f"START_{choice(Start, word).name}")
+
+
+def origin(word: Origin | str) -> resources_pb2.Origin.ValueType:
+    return resources_pb2.Origin.Value(f"ORIGIN_{choice(Origin, word).name}")
 
 
 def box(corners: Box) -> resources_pb2.Box:

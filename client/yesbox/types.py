@@ -1,7 +1,7 @@
 """What the SDK returns: frozen dataclasses that name classes, and enums that are strings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -102,6 +102,8 @@ class ObjectClass:
     id: int
     name: str
     pretrained_label: str  # The pretrained detector's name for it; empty if it needs examples.
+    guideline: str = ""  # What counts as one, and how to box it. Reviewers see this.
+    source_label: str = ""  # The synthetic set's name for it, if it starts from one.
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,10 @@ class ProjectInfo:
     pretrained_model: str
     seed: int
     image_count: int
+    precision: float | None = None  # At which an audit may accept boxes unseen; None for never.
+    votes: int = 1  # How many reviewers must agree on a crop.
+    check_share: float = 0.0  # Of crops whose answer is known already, to measure reviewers by.
+    merged_into: Mapping[int, int] = field(default_factory=dict, hash=False)  # By class id.
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -128,6 +134,11 @@ class Moment:
     frame: int  # From 1, rising with time.
     seconds: float  # Since the video began, or for a camera since 1970.
     live: bool = False  # From a camera.
+
+    @property
+    def block(self) -> str:
+        """Names a stretch of time whose frames are too alike to go into different splits."""
+        return f"{self.clip} {int(self.seconds // (600 if self.live else 10))}"
 
 
 @dataclass(frozen=True)
@@ -172,6 +183,13 @@ class ImageLabels:
     rejected: tuple[ScoredBox, ...]  # Each means "not this box for this class".
     undecided: tuple[ScoredBox, ...]  # On a page, awaiting a correction, or skipped.
     complete_classes: tuple[str, ...]
+    present_classes: tuple[str, ...] = ()  # By a tag.
+
+    @property
+    def tags(self) -> dict[str, bool]:
+        """Whether each class is in it, as far as tags and boxes say."""
+        present = (*self.present_classes, *(label.class_name for label in self.labels))
+        return dict.fromkeys(self.complete_classes, False) | dict.fromkeys(present, True)
 
 
 @dataclass(frozen=True)
@@ -198,6 +216,7 @@ class Progress:
     estimated_remaining: float  # It cannot count objects that no model proposes.
     log_position: int
     model_version: int | None
+    tags: int = 0  # Those that say "present".
 
 
 @dataclass(frozen=True)
@@ -232,6 +251,8 @@ class Model:
     note: str  # Why it was or was not put in use.
     created: datetime
     device: str
+    from_source: bool = False  # It learnt from a synthetic set alone.
+    file_suffix: str = ".onnx"  # Of the exported file.
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 from yesbox.project.data import ProjectData
 from yesbox.project.models import ProjectModels
+from yesbox.project.oversight import ProjectOversight
 from yesbox.project.reviewing import ProjectReviewing
+from yesbox.project.tags import ProjectTags
 
 
-class Project(ProjectData, ProjectReviewing, ProjectModels):
+class Project(ProjectData, ProjectTags, ProjectReviewing, ProjectOversight, ProjectModels):
     """Images, the verdicts on them, and the models learnt from those. Get one from a `Client`."""

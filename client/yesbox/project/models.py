@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from uuid import uuid4
 
-from yesbox import from_wire
+from yesbox import from_wire, to_wire
 from yesbox.detecting import detect_files
 from yesbox.errors import InvalidInput
 from yesbox.evaluating import evaluate_model
@@ -13,8 +13,8 @@ from yesbox.files import write_whole
 from yesbox.formats import Dataset, FoundImages, Paths, find_images, read_dataset
 from yesbox.project.base import ProjectBase
 from yesbox.training_job import TrainingJob
-from yesbox.types import Evaluation, ImageDetections, Job, Model
-from yesbox.v1 import training_pb2
+from yesbox.types import Box, Evaluation, ImageDetections, Job, Model
+from yesbox.v1 import detection_pb2, training_pb2
 
 _MAX_VERSION = 2**31 - 1
 
@@ -29,10 +29,16 @@ def _version(version: int | None) -> int:
 class ProjectModels(ProjectBase):
     """A `version` of None is the model in use."""
 
-    def train(self, detector: str | None = None) -> TrainingJob:
-        """Queues a full training on all that has been said. `NotReady` if there is no box yet."""
+    def train(self, detector: str | None = None, **options: object) -> TrainingJob:
+        """Queues a full training on all that has been said. `NotReady` with no box and no tag.
+
+        `options` are that detector's own settings, such as `backbone="vgg16"`.
+        """
         request = training_pb2.StartJobRequest(
-            project_id=self.id, request_id=uuid4().hex, detector=detector or ""
+            project_id=self.id,
+            request_id=uuid4().hex,
+            detector=detector or "",
+            options={name: str(value) for name, value in options.items()},
         )
         return self.job(self._stubs.training.StartJob(request).job.id)
 
@@ -63,7 +69,7 @@ class ProjectModels(ProjectBase):
         return from_wire.model(self._stubs.training.UseModel(request).model, self._classes)
 
     def model_bytes(self, version: int | None = None) -> bytes:
-        """The model as one self-contained ONNX file, in memory."""
+        """The model as one self-contained file, in memory: ONNX, or for `hog` OpenCV's own."""
         request = training_pb2.DownloadModelRequest(project_id=self.id, version=_version(version))
         return b"".join(piece.data for piece in self._stubs.training.DownloadModel(request))
 
@@ -81,6 +87,13 @@ class ProjectModels(ProjectBase):
         pinned = self.model(version).version
         results = detect_files(self._stubs, self.id, pinned, found.images)
         return (from_wire.detections(result, self._classes) for result in results)
+
+    def snap_box(self, image_id: str, box: Box) -> Box:
+        """Tightens a rough box. `NotReady` until the project has a `quick` model."""
+        request = detection_pb2.SnapBoxRequest(
+            project_id=self.id, image_id=image_id, box=to_wire.box(box)
+        )
+        return from_wire.box(self._stubs.detection.SnapBox(request).box)
 
     def evaluate(
         self,

@@ -35,12 +35,14 @@ class ProjectReviewing(ProjectBase):
         wait_for_learning: bool = False,
         include_unlikely: bool = False,
         held: Sequence[Task | str] = (),
+        sweep: bool = False,
     ) -> Task | Progress:
         """Leases the most useful task, or returns the progress whose phase says why there is none.
 
         The reviewer's oldest unanswered task comes again, unless it is among those `held`.
         With `wait_for_learning` there is no task while mining or training is under way.
         With `include_unlikely` it goes on past the point at which verifying stops paying.
+        With `sweep` it hands out only whole images, the likeliest to hide a miss first.
         """
         response = self._stubs.oracle.LeaseTask(
             oracle_pb2.LeaseTaskRequest(
@@ -51,6 +53,7 @@ class ProjectReviewing(ProjectBase):
                 wait_for_learning=wait_for_learning,
                 include_unlikely=include_unlikely,
                 held_task_ids=[_id_of(task) for task in held],
+                sweep=sweep,
             )
         )
         if response.HasField("task"):
@@ -139,6 +142,7 @@ class ProjectReviewing(ProjectBase):
         max_crops: int | None = None,
         wait_for_learning: bool = True,
         patience: float = 120,
+        sweep: bool = False,
     ) -> loop.LoopReport:
         """Puts tasks to `oracle` until verifying stops paying or the budget is spent.
 
@@ -146,6 +150,7 @@ class ProjectReviewing(ProjectBase):
         Raises `NotReady` if the project is empty or blocked, or has no example and the oracle
         cannot draw. After any interruption, the same call goes on from the unanswered task.
         Once it has begun, it waits up to `patience` seconds for a service that is `Unavailable`.
+        With `sweep`, the oracle then draws what is missing in each image that is not complete.
         """
         return loop.Loop(
             self,
@@ -156,6 +161,7 @@ class ProjectReviewing(ProjectBase):
             max_crops=max_crops,
             wait_for_learning=wait_for_learning,
             patience=patience,
+            sweep=sweep,
         ).run()
 
     def _task(self, message: oracle_pb2.Task) -> Task:

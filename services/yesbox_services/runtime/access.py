@@ -24,6 +24,8 @@ _FOR_REVIEWERS = frozenset(
         *("ListProjects", "GetProject", "ListImages", "RenderImage"),
         *("LeaseTask", "ReleaseTask", "AnswerTask", "UndoTask", "EditImage"),
         *("ListLabels", "GetProgress", "RetryWork"),
+        *("SetTags", "BrowseLabels", "GetHistory", "ListAudits", "SnapBox"),
+        *("ListCameras", "GetCameraView", "WatchCameras"),
         *("ListJobs", "WatchJob", "ListModels", "GetModel"),
         *("GetDevice", "ServerReflectionInfo"),
     }
@@ -51,6 +53,8 @@ class Caller:
         by_name = method == "GetProject" and not request.HasField("project_id")
         if not (by_name or method in _FOR_ANY_PROJECT):
             self.require_project(getattr(request, "project_id", ""))
+        if source_project_id := getattr(request, "source_project_id", ""):
+            self.require_project(source_project_id)
         if hasattr(request, "reviewer") and self is not ROOT:
             # Scripts that share a token keep their tasks apart, and none can pass for another.
             unnamed = request.reviewer in ("", DEFAULT_REVIEWER, self.name)
