@@ -1,0 +1,1 @@
+"""Boxes that may hold an object of any class, for learning from tags."""
