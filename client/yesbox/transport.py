@@ -13,6 +13,7 @@ import grpc
 from yesbox.channel import ServiceChannel
 from yesbox.errors import InvalidInput
 from yesbox.supervisor import Supervisor
+from yesbox.v1.cameras_pb2_grpc import CamerasServiceStub
 from yesbox.v1.catalog_pb2_grpc import CatalogServiceStub
 from yesbox.v1.detection_pb2_grpc import DetectionServiceStub
 from yesbox.v1.oracle_pb2_grpc import OracleServiceStub
@@ -41,6 +42,7 @@ class Stubs:
         self.detection = DetectionServiceStub(channel("detection"))
         self.oracle = OracleServiceStub(channel("oracle"))
         self.training = TrainingServiceStub(channel("training"))
+        self.cameras = CamerasServiceStub(channel("cameras"))
 
     @classmethod
     def connect(
