@@ -3,12 +3,12 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 
 from yesbox import from_wire, to_wire
-from yesbox.errors import NotReady, Unavailable
+from yesbox.errors import InvalidInput, NotReady, Unavailable
 from yesbox.formats import (
     Dataset,
     LabelledImage,
@@ -97,6 +97,25 @@ def add_images(stubs: Stubs, project_id: str, paths: Paths) -> ImportJob:
     return job._start(lambda: list(_upload(stubs, project_id, uploads, job)))
 
 
+def upload(stubs: Stubs, project_id: str, files: Iterable[tuple[str, bytes]]) -> ImportSummary:
+    uploads = [(SourceFile.from_bytes(name, data), "") for name, data in files]
+    job = ImportJob(len(uploads), ImportSummary())
+    return job._start(lambda: list(_upload(stubs, project_id, uploads, job))).wait()
+
+
+def add_negatives(stubs: Stubs, project_id: str, paths: Paths) -> ImportJob:
+    project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
+    if not (class_ids := [each.id for each in project.classes]):
+        raise InvalidInput("Negatives show none of the project's classes, so name those first.")
+    uploads = [(file, "") for file in find_images(paths).images]
+    job = ImportJob(len(uploads), ImportSummary())
+    messages = (
+        oracle_pb2.ImportedImage(image_id=image_id, complete_class_ids=class_ids)
+        for _, image_id in _upload(stubs, project_id, uploads, job)
+    )
+    return job._start(lambda: _import_labels(stubs, project_id, messages, job._summary))
+
+
 def import_dataset(
     stubs: Stubs,
     project_id: str,
@@ -124,20 +143,11 @@ def import_dataset(
         notes=tuple(dataset.summary.lines(_ABOUT_TRUTH if as_predictions else ())),
     )
     job = ImportJob(len(dataset.images), summary)
-
-    def work() -> None:
-        messages = (
-            _imported_image(image_id, image, class_ids, as_predictions)
-            for image, image_id in _store(stubs, project_id, dataset.images, job)
-        )
-        for batch in _batches(messages):
-            response = stubs.oracle.ImportLabels(
-                oracle_pb2.ImportLabelsRequest(project_id=project_id, images=batch)
-            )
-            summary.labels_added += response.labels_added
-            summary.predictions_added += response.predictions_added
-
-    return job._start(work)
+    messages = (
+        _imported_image(image_id, image, class_ids, as_predictions)
+        for image, image_id in _store(stubs, project_id, dataset.images, job)
+    )
+    return job._start(lambda: _import_labels(stubs, project_id, messages, summary))
 
 
 def list_images(stubs: Stubs, project_id: str) -> Iterator[resources_pb2.Image]:
@@ -249,6 +259,20 @@ def _imported_image(
         # A set says nothing about classes that it does not have.
         complete_class_ids=class_ids.values() if image.complete and not as_predictions else (),
     )
+
+
+def _import_labels(
+    stubs: Stubs,
+    project_id: str,
+    images: Iterator[oracle_pb2.ImportedImage],
+    summary: ImportSummary,
+) -> None:
+    for batch in _batches(images):
+        response = stubs.oracle.ImportLabels(
+            oracle_pb2.ImportLabelsRequest(project_id=project_id, images=batch)
+        )
+        summary.labels_added += response.labels_added
+        summary.predictions_added += response.predictions_added
 
 
 def _batches(

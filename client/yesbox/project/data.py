@@ -1,15 +1,17 @@
 """Images and labels, into a project and out of it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from yesbox import exporting, from_wire, importing, to_wire
 from yesbox.errors import NotFound
 from yesbox.formats import Dataset, ExportSummary, Paths
-from yesbox.importing import ImportJob
+from yesbox.importing import ImportJob, ImportSummary
 from yesbox.project.base import ProjectBase
 from yesbox.types import Box, Image
 from yesbox.v1 import catalog_pb2
+
+_DELETIONS_PER_REQUEST = 1000
 
 
 class ProjectData(ProjectBase):
@@ -19,6 +21,28 @@ class ProjectData(ProjectBase):
         An unreadable file is named in the summary, and the others go on.
         """
         return importing.add_images(self._stubs, self.id, paths)
+
+    def add_negatives(self, paths: Paths) -> ImportJob:
+        """Like `add_images`, for images that show none of the project's present classes.
+
+        They become complete, with no box. One that has boxes already keeps them.
+        """
+        return importing.add_negatives(self._stubs, self.id, paths)
+
+    def upload(self, files: Iterable[tuple[str, bytes]]) -> ImportSummary:
+        """Adds files that are in memory, each a name and its bytes, and waits until that ends."""
+        return importing.upload(self._stubs, self.id, files)
+
+    def delete_images(self, image_ids: Iterable[str]) -> int:
+        """Deletes images with all that was said about them, and returns how many there were."""
+        ids = [image_ids] if isinstance(image_ids, str) else list(image_ids)
+        requests = (
+            catalog_pb2.DeleteImagesRequest(
+                project_id=self.id, image_ids=ids[start : start + _DELETIONS_PER_REQUEST]
+            )
+            for start in range(0, len(ids), _DELETIONS_PER_REQUEST)
+        )
+        return sum(self._stubs.catalog.DeleteImages(request).deleted for request in requests)
 
     def import_dataset(
         self,
