@@ -12,6 +12,8 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from yesbox_vision.colour_profiles import changes_colours, to_srgb
+
 MAX_PIXELS = 200_000_000
 
 # Pillow knows dozens more, and hands some to outside programs.
@@ -100,12 +102,12 @@ def render_jpeg(
 def portable_image(data: bytes) -> tuple[bytes, str]:
     """Returns a file that shows the same picture in every reader, and its extension.
 
-    Readers differ on EXIF orientation, alpha, palettes, CMYK and 16 bits, and many know only JPEG
-    and PNG. Files with none of these come back untouched.
+    Readers differ on EXIF orientation, alpha, palettes, CMYK, colour profiles and 16 bits, and many
+    know only JPEG and PNG. Files with none of these come back untouched.
     """
     with _opened(data) as image:
         plain = image.mode in ("RGB", "L") and not image.has_transparency_data
-        if plain and _orientation(image) == 1:
+        if plain and _orientation(image) == 1 and not changes_colours(image, _profile(image)):
             if image.format in _JPEG_FORMATS:
                 return data, ".jpg"
             if image.format == "PNG" and data[_PNG_BIT_DEPTH_OFFSET] == 8:
@@ -151,6 +153,10 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation) if orientation in _TO_UPRIGHT else 1
 
 
+def _profile(image: Image.Image) -> bytes | None:
+    return image.info.get("icc_profile")
+
+
 def _upright_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if _orientation(image) >= 5 else image.size
 
@@ -165,8 +171,10 @@ def _decode_reduced(image: Image.Image, scale: float) -> None:
 def _upright_rgb(image: Image.Image) -> Image.Image:
     turn = _TO_UPRIGHT.get(_orientation(image))
     image.load()
+    profile = _profile(image)
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(_to_eight_bits(np.asarray(image)))
+    image = to_srgb(image, profile)
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))

@@ -7,7 +7,8 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
+from tests.support import colour_profiles as icc
 
 from yesbox_vision.images import (
     UnreadableImage,
@@ -105,6 +106,50 @@ def test_transparent_parts_show_white_and_not_the_hidden_colour():
     for data in (encode(rgba, "PNG"), keyed):
         assert decode_image(data).tolist() == [[[255] * 3, list(GREEN)]]
         assert portable_image(data)[0] != data
+
+
+# The expected colours were worked out from the standards' own matrices and curves.
+@pytest.mark.parametrize(
+    ("profile", "mode", "stored", "shown", "format"),
+    [
+        *(
+            (icc.rgb_profile(icc.DISPLAY_P3), "RGB", (200, 80, 60), (216, 69, 50), format)
+            for format in ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF")
+        ),
+        (icc.rgb_profile(icc.DISPLAY_P3), "P", (200, 80, 60), (216, 69, 50), "PNG"),
+        (icc.rgb_profile(icc.DISPLAY_P3), "RGBA", (200, 80, 60, 128), (235, 162, 152), "PNG"),
+        (icc.rgb_profile(icc.ADOBE_RGB, 2.2), "RGB", (200, 80, 60), (229, 79, 56), "JPEG"),
+        (icc.grey_profile(1.0), "L", 55, (128, 128, 128), "PNG"),
+        (icc.grey_profile(1.0), "I;16", 55 * 257, (128, 128, 128), "TIFF"),
+        (icc.cmyk_profile((50, 0, 0)), "CMYK", (255, 0, 0, 0), (119, 119, 119), "JPEG"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_a_colour_profile_is_applied_here_and_for_other_readers(
+    profile, mode, stored, shown, format
+):
+    data = encode(Image.new(mode, (16, 16), stored), format, icc_profile=profile, quality=95)
+    portable = Image.open(io.BytesIO(portable_image(data)[0]))
+    assert "icc_profile" not in portable.info
+    for pixels in (decode_image(data), decode_image(render_jpeg(data, None, 16)), portable):
+        assert np.asarray(pixels)[8, 8].tolist() == pytest.approx(shown, abs=3)
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(),
+        icc.rgb_profile(icc.SRGB),
+        icc.rgb_profile(icc.DISPLAY_P3)[:200],
+        icc.cmyk_profile((50, 0, 0)),
+        b"not a profile",
+    ],
+    ids=["sRGB", "another sRGB", "cut", "of another kind", "none"],
+)
+def test_srgb_and_unusable_profiles_change_nothing(profile):
+    data = encode(quadrants(), "PNG", icc_profile=profile)
+    assert np.array_equal(decode_image(data), quadrants())
+    assert portable_image(data) == (data, ".png")
 
 
 def test_damaged_exif_does_not_hide_the_picture():
