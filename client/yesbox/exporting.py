@@ -1,8 +1,11 @@
-"""Writes what a project knows for sure as a COCO, YOLO or VOC dataset."""
+"""Writes what a project knows for sure as a COCO, YOLO, VOC or MOT dataset."""
 
+import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import IO
 
 from yesbox import from_wire
 from yesbox.errors import NotReady
@@ -35,6 +38,11 @@ def export_dataset(
     if not only_complete:
         states.add(resources_pb2.IMAGE_STATE_REVIEWED)
     labels = {each.image_id: each for each in _labels(stubs, project_id) if each.state in states}
+    if format == "mot" and not any(each.moment.clip for each in list_images(stubs, project_id)):
+        raise NotReady(
+            "MOT holds the frames of videos and cameras, and the project has none. "
+            "Export it as coco, yolo or voc."
+        )
     if not labels:
         raise NotReady(
             "No image is complete yet. Mark some as complete, or export reviewed images too."
@@ -48,22 +56,32 @@ def export_dataset(
     unboxed = round(progress.progress.estimated_remaining, 1)
     images = [image for image in list_images(stubs, project_id) if image.id in labels]
 
-    def downloaded() -> Iterator[LabelledImage]:
-        for done, image in enumerate(images, 1):
-            request = catalog_pb2.DownloadImageRequest(
-                project_id=project_id, image_id=image.id, portable=True
-            )
-            data = b"".join(piece.data for piece in stubs.catalog.DownloadImage(request))
-            yield _labelled_image(image, data, labels[image.id], class_names)
-            if on_progress:
-                on_progress(done, len(images))
+    total = sum(format != "mot" or bool(image.moment.clip) for image in images)
+    if not total:
+        state = "complete" if only_complete else "reviewed or complete"
+        raise NotReady(f"No frame is {state} yet, and MOT holds no photos. Review some frames.")
+    done = set()
 
+    def download(image_id: str) -> IO[bytes]:
+        request = catalog_pb2.DownloadImageRequest(
+            project_id=project_id, image_id=image_id, portable=True
+        )
+        data = b"".join(piece.data for piece in stubs.catalog.DownloadImage(request))
+        done.add(image_id)
+        if on_progress:
+            on_progress(len(done), total)
+        return io.BytesIO(data)
+
+    labelled = (
+        _labelled_image(image, partial(download, image.id), labels[image.id], class_names)
+        for image in images
+    )
     info = {
         "description": _DESCRIPTION,
         "project": project.name,
         "estimated_unboxed_objects": unboxed,
     }
-    summary = write_dataset(out, format, list(class_names.values()), downloaded(), info=info)
+    summary = write_dataset(out, format, list(class_names.values()), labelled, info=info)
     left_out = project.image_count - len(images)
     return replace(summary, estimated_unboxed=unboxed, images_left_out=left_out)
 
@@ -84,7 +102,7 @@ def _labels(stubs: Stubs, project_id: str) -> Iterator[resources_pb2.ImageLabels
 
 def _labelled_image(
     image: resources_pb2.Image,
-    data: bytes,
+    download: Callable[[], IO[bytes]],
     labels: resources_pb2.ImageLabels,
     class_names: Mapping[int, str],
 ) -> LabelledImage:
@@ -105,7 +123,7 @@ def _labelled_image(
         annotations=tuple(sorted(annotations, key=lambda each: (each.box, each.class_name))),
         complete=labels.state == resources_pb2.IMAGE_STATE_COMPLETE,
         split=image.split,
-        file=SourceFile.from_bytes(image.names[0], data),
+        file=SourceFile(image.names[0], None, download, from_wire.image(image).moment),
         stored_id=image.id,
         source_names=tuple(image.names),
     )

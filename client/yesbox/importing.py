@@ -5,22 +5,24 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from yesbox import from_wire, to_wire
 from yesbox.errors import InvalidInput, NotReady, Unavailable
 from yesbox.formats import (
     Dataset,
+    FoundImages,
     LabelledImage,
     Note,
     Paths,
     SourceFile,
-    Summary,
     find_images,
     read_dataset,
 )
 from yesbox.formats.builder import class_key
-from yesbox.formats.sources import BadFile
+from yesbox.formats.finding import images_among
+from yesbox.formats.frames import DEFAULT_FPS, EVERY_FRAME
+from yesbox.formats.sources import BadFile, is_junk, name_parts
 from yesbox.transport import Stubs
 from yesbox.v1 import catalog_pb2, oracle_pb2, resources_pb2
 
@@ -86,34 +88,40 @@ class ImportJob:
         return self
 
 
-def add_images(stubs: Stubs, project_id: str, paths: Paths) -> ImportJob:
+def add_images(
+    stubs: Stubs,
+    project_id: str,
+    paths: Paths | FoundImages,
+    fps: float = DEFAULT_FPS,
+    absent_class_ids: Sequence[int] = (),
+) -> ImportJob:
     """Adds the images of folders, globs, zips and files. Raises at once if there is none."""
-    found = find_images(paths)
-    notes = Summary()
-    for name in found.passed_over:
-        notes.note(Note.OTHER_FILES, name)
-    job = ImportJob(len(found.images), ImportSummary(notes=tuple(notes.lines())))
-    uploads = [(file, "") for file in found.images]
-    return job._start(lambda: list(_upload(stubs, project_id, uploads, job)))
+    found = paths if isinstance(paths, FoundImages) else find_images(paths, fps=fps)
+    summary = ImportSummary(notes=found.notes)
+    job = ImportJob(len(found.images), summary)
+    messages = (
+        oracle_pb2.ImportedImage(image_id=image_id, complete_class_ids=absent_class_ids)
+        for _, image_id in _upload(stubs, project_id, [(file, "") for file in found.images], job)
+    )
+    return job._start(lambda: _import_labels(stubs, project_id, messages, summary))
 
 
 def upload(stubs: Stubs, project_id: str, files: Iterable[tuple[str, bytes]]) -> ImportSummary:
-    uploads = [(SourceFile.from_bytes(name, data), "") for name, data in files]
-    job = ImportJob(len(uploads), ImportSummary())
-    return job._start(lambda: list(_upload(stubs, project_id, uploads, job))).wait()
+    wanted = [
+        SourceFile.from_bytes(name, data)
+        for name, data in files
+        if not any(map(is_junk, name_parts(name)))
+    ]
+    return add_images(stubs, project_id, images_among(wanted, DEFAULT_FPS)).wait()
 
 
-def add_negatives(stubs: Stubs, project_id: str, paths: Paths) -> ImportJob:
+def add_negatives(
+    stubs: Stubs, project_id: str, paths: Paths | FoundImages, fps: float = DEFAULT_FPS
+) -> ImportJob:
     project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
     if not (class_ids := [each.id for each in project.classes]):
         raise InvalidInput("Negatives show none of the project's classes, so name those first.")
-    uploads = [(file, "") for file in find_images(paths).images]
-    job = ImportJob(len(uploads), ImportSummary())
-    messages = (
-        oracle_pb2.ImportedImage(image_id=image_id, complete_class_ids=class_ids)
-        for _, image_id in _upload(stubs, project_id, uploads, job)
-    )
-    return job._start(lambda: _import_labels(stubs, project_id, messages, job._summary))
+    return add_images(stubs, project_id, paths, fps, class_ids)
 
 
 def import_dataset(
@@ -122,6 +130,7 @@ def import_dataset(
     source: str | os.PathLike[str] | Dataset,
     class_map: Mapping[str, str] | None = None,
     as_predictions: bool = False,
+    fps: float = EVERY_FRAME,
 ) -> ImportJob:
     """Adds a labelled set's classes, images and boxes; `as_predictions` queues them for verdicts.
 
@@ -132,7 +141,7 @@ def import_dataset(
         dataset = source
     else:
         held = map(from_wire.image, list_images(stubs, project_id))
-        dataset = read_dataset(source, class_map, held=held)
+        dataset = read_dataset(source, class_map, held=held, fps=fps)
     request = catalog_pb2.AddClassesRequest(project_id=project_id, class_names=dataset.class_names)
     ids = {class_key(c.name): c.id for c in stubs.catalog.AddClasses(request).project.classes}
     class_ids = {name: ids[class_key(name)] for name in dataset.class_names}
@@ -204,8 +213,11 @@ def _upload(
                 summary.refused[error.name] = error.cause
                 continue
             sent.append(index)
+            moment = resources_pb2.Moment(**asdict(file.moment)) if file.moment else None
             for chunk in file_chunks(file.name, data):
-                yield catalog_pb2.AddImagesRequest(project_id=project_id, chunk=chunk, split=split)
+                yield catalog_pb2.AddImagesRequest(
+                    project_id=project_id, chunk=chunk, split=split, moment=moment
+                )
 
     # The channel cannot repeat a stream, so a broken one is resumed here.
     for attempts_left in reversed(range(_UPLOAD_ATTEMPTS)):

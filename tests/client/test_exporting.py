@@ -2,12 +2,11 @@ import json
 
 import pytest
 from PIL import Image
-from tests.support.label_files import contents, picture
+from tests.support.label_files import PHOTO_FORMATS, contents, picture
 from tests.support.uploads import create_project, upload
 
 from yesbox.errors import InvalidInput, NotReady
 from yesbox.exporting import export_dataset
-from yesbox.formats import EXPORT_FORMATS
 from yesbox.importing import import_dataset, list_images
 from yesbox.v1 import oracle_pb2, resources_pb2
 from yesbox.v1.oracle_pb2 import ImportedImage
@@ -73,7 +72,7 @@ def test_only_complete_leaves_no_reviewed_image_from_before(stubs, project_id, t
     assert contents(tmp_path / "out/images").keys() == {"complete.jpg", "negative.jpg"}
 
 
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
+@pytest.mark.parametrize("format", PHOTO_FORMATS)
 def test_an_export_imported_again_keeps_reviewed_apart(stubs, project_id, tmp_path, format):
     export_dataset(stubs, project_id, tmp_path / "out", format)
     other_id = create_project(stubs, "other", classes=[]).id
@@ -87,7 +86,7 @@ def test_an_export_imported_again_keeps_reviewed_apart(stubs, project_id, tmp_pa
     }
 
 
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
+@pytest.mark.parametrize("format", PHOTO_FORMATS)
 def test_importing_its_own_export_changes_nothing_in_a_project(stubs, project_id, tmp_path, format):
     export_dataset(stubs, project_id, tmp_path / "before", format)
     summary = import_dataset(stubs, project_id, tmp_path / "before").wait()

@@ -3,6 +3,7 @@ import io
 import pytest
 from tests.support.servers import minio_of, settings_of, unique
 from tests.support.uploads import noise_image
+from tests.support.video_files import number_shown, write_video
 
 import yesbox
 from yesbox import InvalidInput
@@ -69,6 +70,12 @@ def test_images_are_imported_and_a_damaged_one_is_refused_by_name(bucket, start_
     with yesbox.connect(running.address, token=running.token) as client:
         summary = client.create_project("yard").add_images(url).wait()
     assert (list(summary.image_ids), list(summary.refused)) == (["a.jpg"], ["b.jpg"])
+
+
+def test_a_video_is_read_in_pieces(bucket, tmp_path, monkeypatch):
+    monkeypatch.setattr("yesbox.formats.s3_source._PIECE_BYTES", 500)
+    url = bucket({"clip.mov": write_video(tmp_path / "clip.mov", range(30)).read_bytes()})
+    assert [number_shown(file) for file in find_images(url).images] == list(range(30))
 
 
 def test_what_is_wrong_is_said(bucket, monkeypatch):

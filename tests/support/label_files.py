@@ -6,6 +6,8 @@ import zipfile
 
 from PIL import ExifTags, Image
 
+PHOTO_FORMATS = ("coco", "yolo", "voc")
+
 
 def picture(shade=0, size=(200, 100), format="JPEG", orientation=1):
     """`size` is that of the stored pixels. Different shades give different bytes."""

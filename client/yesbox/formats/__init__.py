@@ -2,8 +2,9 @@
 
 from yesbox.formats.coco import write_coco
 from yesbox.formats.dataset import Annotation, Dataset, LabelledImage, Note, Summary
+from yesbox.formats.finding import FoundImages, find_images
 from yesbox.formats.reading import NoLabels, read_dataset
-from yesbox.formats.sources import FoundImages, Paths, SourceFile, find_images
+from yesbox.formats.sources import Paths, SourceFile
 from yesbox.formats.writing import EXPORT_FORMATS, ExportSummary, write_dataset
 
 __all__ = [

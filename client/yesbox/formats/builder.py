@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from yesbox.errors import InvalidInput
 from yesbox.formats.dataset import Annotation, Dataset, LabelledImage, Note, Summary
 from yesbox.formats.fields import split_named
+from yesbox.formats.frames import EVERY_FRAME, Clip, Videos
 from yesbox.formats.headers import Header, read_header
 from yesbox.formats.matching import ImageIndex
 from yesbox.formats.sources import IMAGE_SUFFIXES, BadFile, SourceFile, name_parts
@@ -17,6 +18,7 @@ from yesbox.types import Box, Image
 
 # Formats that round, and VOC files that count from 0, pass the edge by this much with no fault.
 _EDGE_TOLERANCE = 1.0
+_FRAME_NAME = re.compile(r"([^/\\]+)_\d{6}\.")
 
 
 @dataclass
@@ -34,7 +36,11 @@ class ImageEntry:
 
 class DatasetBuilder:
     def __init__(
-        self, files: Sequence[SourceFile], class_map: Mapping[str, str], held: Iterable[Image]
+        self,
+        files: Sequence[SourceFile],
+        class_map: Mapping[str, str],
+        held: Iterable[Image],
+        fps: float = EVERY_FRAME,
     ) -> None:
         self.files = files
         self.image_files = [file for file in files if file.suffix in IMAGE_SUFFIXES]
@@ -45,8 +51,12 @@ class DatasetBuilder:
             for name in image.names
             if name_parts(name)
         }
-        self._indexes = ImageIndex(self.image_files), ImageIndex(self._held)
-        self._class_map = {class_key(old): _tidy(new) for old, new in class_map.items()}
+        self._here, self._there = ImageIndex(self.image_files), ImageIndex(self._held)
+        self.videos = Videos(files, fps)
+        self._clips: dict[SourceFile, Clip | None] = {}
+        self._frame_indexes: dict[str, ImageIndex] = {}
+        self._frame_headers: dict[SourceFile, Header] = {}
+        self._class_map = {class_key(old): tidy(new) for old, new in class_map.items()}
         self._source_classes: dict[str, str] = {}
         self._class_names: dict[str, str] = {}
         self._images: dict[SourceFile, LabelledImage] = {}
@@ -54,17 +64,29 @@ class DatasetBuilder:
     def add_class(self, name: str) -> str:
         """Returns its name in the dataset, which is empty if the class map leaves it out."""
         key = class_key(name)
-        self._source_classes.setdefault(key, _tidy(name))
-        mapped = self._class_map.get(key, _tidy(name))
+        self._source_classes.setdefault(key, tidy(name))
+        mapped = self._class_map.get(key, tidy(name))
         return mapped and self._class_names.setdefault(class_key(mapped), mapped)
 
     def images_named(self, name: str, label_file: SourceFile, split: str = "") -> list[SourceFile]:
-        here, held = self._indexes
-        return here.named(name, label_file, split) or held.named(name, label_file, split)
+        found = (index.named(name, label_file, split) for index in self._indexes(name))
+        return next(filter(None, found), [])
 
     def images_sharing_stem(self, label_file: SourceFile) -> list[SourceFile]:
-        here, held = self._indexes
-        return here.sharing_stem(label_file) or held.sharing_stem(label_file)
+        found = (index.sharing_stem(label_file) for index in self._indexes(label_file.name))
+        return next(filter(None, found), [])
+
+    def open_video(self, file: SourceFile) -> Clip | None:
+        """None if it is refused."""
+        if file not in self._clips:
+            self._clips[file] = None
+            with self.going_on():
+                self._clips[file] = clip = self.videos.open(file)
+                header = Header(clip.width, clip.height)
+                self._frame_headers |= dict.fromkeys(clip.frames.values(), header)
+                if clip.fault:
+                    self.summary.refused[file.name] = clip.fault
+        return self._clips[file]
 
     def open_image(self, name: str, matches: Sequence[SourceFile]) -> ImageEntry | None:
         """Starts an entry for the one match; otherwise records why `name` was refused."""
@@ -76,7 +98,8 @@ class DatasetBuilder:
             return ImageEntry(matches[0], Header(held.width, held.height))
         else:
             with self.going_on():
-                return ImageEntry(matches[0], read_header(matches[0]))
+                header = self._frame_headers.get(matches[0]) or read_header(matches[0])
+                return ImageEntry(matches[0], header)
         return None
 
     @contextmanager
@@ -120,9 +143,13 @@ class DatasetBuilder:
 
     def add_unlabelled_images(self) -> None:
         """Takes those that lie beside labelled ones. Other folders may hold masks or previews."""
-        folders = {file.path.parent for file in self._images}
+        folders = {file.path.parent for file in self._images if file not in self._frame_headers}
+        taken = {file.name for file in self._images}
+        for file in self.videos.files:
+            if file not in self._clips:
+                self.summary.note(Note.STRAY_VIDEOS, file.name)
         for file in self.image_files:
-            if file in self._images or file.name in self.summary.refused:
+            if file.name in taken or file.name in self.summary.refused:
                 continue
             if file.path.parent not in folders and not split_named(*file.path.parent.parts):
                 self.summary.note(Note.STRAY_IMAGES, file.name)
@@ -146,6 +173,23 @@ class DatasetBuilder:
         images = tuple(self._images.values())
         return Dataset(format, tuple(self._class_names.values()), images, self.summary)
 
+    def _indexes(self, name: str) -> Iterator[ImageIndex]:
+        """Where an image of that name may be. A video is opened only if a frame of it is named."""
+        yield self._here
+        if self.videos.files and (frame := _FRAME_NAME.search(name)):
+            stem = frame[1]
+            if stem not in self._frame_indexes:
+                named = (
+                    video
+                    for video in self.videos.files
+                    if self.videos.name_of_frames(video).rpartition("/")[2] == stem
+                )
+                clips = filter(None, map(self.open_video, named))
+                frames = (file for clip in clips for file in clip.frames.values())
+                self._frame_indexes[stem] = ImageIndex(frames)
+            yield self._frame_indexes[stem]
+        yield self._there
+
     def _was_labelled_sideways(self, entry: ImageEntry) -> bool:
         """A tool that ignores EXIF gives itself away by the size that it states."""
         width, height, orientation = entry.header
@@ -159,7 +203,7 @@ class DatasetBuilder:
         self, entry: ImageEntry, annotations: Iterable[Annotation], turned: bool
     ) -> Iterator[Annotation]:
         for annotation in annotations:
-            if not _tidy(annotation.class_name):
+            if not tidy(annotation.class_name):
                 self.pass_over_annotation(entry)
             elif not (class_name := self.add_class(annotation.class_name)):
                 self.summary.note(Note.UNMAPPED, entry.file.name)
@@ -183,10 +227,10 @@ class DatasetBuilder:
         return clipped
 
 
-def _tidy(class_name: str) -> str:
+def tidy(class_name: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", unicodedata.normalize("NFC", class_name)).strip()
 
 
 def class_key(class_name: str) -> str:
     """Names that differ only in letter case or spacing are one class."""
-    return _tidy(class_name).casefold()
+    return tidy(class_name).casefold()

@@ -7,7 +7,7 @@ from enum import Enum
 
 from yesbox.errors import NotFound
 from yesbox.formats.sources import SourceFile
-from yesbox.types import Box
+from yesbox.types import Box, Moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,10 @@ class LabelledImage:
     stored_id: str = ""  # Its id in a project that holds it.
     source_names: tuple[str, ...] = ()  # Every name that it has there.
 
+    @property
+    def moment(self) -> Moment | None:
+        return self.file.moment if self.file else None
+
     def read(self) -> bytes:
         if self.file is None:
             raise NotFound(f"{self.name}: only its labels are at hand, not the image")
@@ -56,9 +60,18 @@ class Note(Enum):
     TURNED = "images labelled before their EXIF rotation, whose boxes were turned upright"
     STRAY_IMAGES = "images in folders that no label refers to, passed over"
     OTHER_FILES = "files that are not images, passed over"
+    STRAY_VIDEOS = "videos that no label refers to, passed over (name one to add its frames)"
+    LIVE_PHOTOS = "short videos that belong to Live Photos, passed over"
+    FRAMES_LEFT_OUT = "frames left out to keep to the rate (--fps 0 takes them all)"
+    NOT_PEOPLE = "MOTChallenge's boxes of vehicles and occluders, passed over"
     OTHER_FORMATS = "label files in another format, passed over (name one to read it)"
-    UNNAMED_CLASSES = "classes named by number, for want of a data.yaml or classes.txt"
+    UNNAMED_CLASSES = "classes named by number, for want of a data.yaml, classes.txt or labels.txt"
     CROWDS_LEFT_OUT = "crowd boxes left out, as YOLO has none (their images are not complete)"
+    NO_FOLDER = "images in no folder that could name a class, left untagged"
+    OTHER_COLUMNS = "columns that hold no tags, passed over"
+    ONLY_PRESENCE = "files that mark only what is present, whose empty cells were taken as absent"
+    CODE_PAGE = "files read as Windows-1252 (give --encoding if accents came out wrong)"
+    PHOTOS_LEFT_OUT = "photos left out, as MOT holds only frames"
 
 
 @dataclass

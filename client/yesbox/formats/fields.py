@@ -19,7 +19,7 @@ _SPLIT = r"(train|val|test)(?:ing|id|idation)?\d*"
 def read_head(file: SourceFile) -> str:
     """Enough of a file's start to tell what it is meant to be, even if it is too large to read."""
     try:
-        with file.open(limit=file.size) as stream:
+        with file.open(limit=file.size or 0) as stream:
             return stream.read(4096).decode("utf-8-sig", errors="replace")
     except BadFile:
         return ""
@@ -76,6 +76,14 @@ def number(value: Any) -> float:
     if not math.isfinite(result):
         raise ValueError(f"{value!r:.40} is not a number such as 12.5")
     return result
+
+
+def cells(line: str) -> list[str]:
+    """Splits a row of numbers. Commas are decimal marks if it has other separators and no point."""
+    row = line.partition("#")[0]
+    if "." not in row and len(re.split(r"(?<![,\s])[\s;]+(?![,\s])", row)) >= 5:
+        row = row.replace(",", ".")
+    return re.findall(r"[^\s,;]+", row)
 
 
 def flag(value: object) -> bool:

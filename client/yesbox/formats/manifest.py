@@ -3,9 +3,11 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from yesbox.formats import fields
 from yesbox.formats.sources import MANIFEST_NAME, SourceFile
+from yesbox.types import Moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,7 @@ class ExportedImage:
     split: str
     id: str  # SHA-256 of the original file, which differs from the exported one if re-encoded.
     source_names: list[str]
+    moment: Moment | None
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,17 @@ def read_manifest(file: SourceFile) -> Manifest:
                 str(image["split"]),
                 str(image["id"]),
                 list(map(str, image["source_names"])),
+                _moment(image["moment"]) if image.get("moment") else None,
             )
             for image in document["images"]
         ]
         files = list(map(str, document["files"]))
         return Manifest(document["format"], document["info"], images, files)
+
+
+def _moment(given: Any) -> Moment:
+    frame, seconds = int(given["frame"]), fields.number(given["seconds"])
+    return Moment(str(given["clip"]), frame, seconds, bool(given["live"]))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -13,8 +13,8 @@ from yesbox.formats.fields import split_named
 from yesbox.formats.sources import SourceFile, name_parts
 
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "ann", "anns", "labels", "label", "xml"})
-_IMAGE_FOLDERS = frozenset({"images", "image", "img", "imgs", "jpegimages", "pngimages"})
-_LAYOUT_FOLDERS = LABEL_FOLDERS | _IMAGE_FOLDERS
+IMAGE_FOLDERS = frozenset({"images", "image", "img", "imgs", "jpegimages", "pngimages"})
+_LAYOUT_FOLDERS = LABEL_FOLDERS | IMAGE_FOLDERS
 
 # A path less the folders that only part images from labels, so that both come to the same key.
 _Key = tuple[str, ...]
@@ -37,7 +37,7 @@ class ImageIndex:
         if not name_parts(name):
             return []
         wanted, home = _key(name), _key(label_file.name)[:-1]
-        suffix = _fold(PurePosixPath(name.strip()).suffix)
+        suffix = fold(PurePosixPath(name.strip()).suffix)
         for key in (home + wanted, wanted):
             if exact := [image for image in self._by_key.get(key, ()) if image.suffix == suffix]:
                 return _closest(exact, name, split)
@@ -65,13 +65,13 @@ class ImageIndex:
         return [image for (_, image), like in zip(namesakes, likeness, strict=True) if like == best]
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """macOS stores accents decomposed, and neither it nor Windows minds letter case."""
     return unicodedata.normalize("NFC", text).casefold().strip()
 
 
 def _key(name: str) -> _Key:
-    *folders, file_name = map(_fold, name_parts(name))
+    *folders, file_name = map(fold, name_parts(name))
     kept = (folder for folder in folders if folder not in _LAYOUT_FOLDERS)
     return (*kept, PurePosixPath(file_name).stem)
 

@@ -3,22 +3,23 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from yesbox.errors import InvalidInput
-from yesbox.formats import coco, cvat, fields, label_studio, pascal_text, sources, voc, yolo
+from yesbox.formats import coco, cvat, fields, label_studio, mot, pascal_text, sources, voc, yolo
 from yesbox.formats.builder import DatasetBuilder
 from yesbox.formats.dataset import Dataset, LabelledImage, Note
+from yesbox.formats.frames import EVERY_FRAME
 from yesbox.formats.manifest import ExportedImage, read_manifest
 from yesbox.formats.matching import LABEL_FOLDERS
 from yesbox.formats.sources import MANIFEST_NAME, BadFile, SourceFile
 from yesbox.types import Image
 
 # Where a source holds the same labels in several formats, the one that says most comes first.
-_FORMATS = ("coco", "cvat", "label-studio", "voc", "pascal-text", "yolo")
+_FORMATS = ("coco", "cvat", "label-studio", "voc", "pascal-text", "mot", "yolo")
 _XML_ROOT = re.compile(r"<(?:\w+:)?(annotations?)[\s>/]")
 _JSON_KEYS = re.compile(r"""["'](images|annotations|categories|licenses|annotation_id)["']\s*:""")
 _LABEL_FILE_NAME = re.compile(r"(?<![a-z])(annotations|instances|labels|coco)(?![a-z])", re.I)
@@ -41,11 +42,15 @@ def read_dataset(
     class_map: Mapping[str, str] | None = None,
     *,
     held: Iterable[Image] = (),
+    fps: float = EVERY_FRAME,
+    only: Collection[str] = (),
 ) -> Dataset:
     """Reads a folder, a zip, an S3 prefix or one label file. Raises `NoLabels` if it has none.
 
     `class_map` renames classes; an empty new name leaves a class out. Labels whose image is not in
-    the source may refer by name to one of `held`, the images that a project has already.
+    the source may refer by name to one of `held`, the images that a project has already. With an
+    `fps` above 0, a video with MOT labels gives at most that many frames a second. `only` names
+    the label files of a folder to read.
     """
     if sources.is_s3(path):
         source, is_file = Path(path), False
@@ -53,16 +58,18 @@ def read_dataset(
     else:
         source = sources.absolute(path)
         (files, candidates), is_file = _list_source(source), source.is_file()
+    if only:
+        candidates = [f for f in candidates if f.path.name in only or yolo.is_yolo_config(f)]
     found = _recognise(candidates, named=is_file and not sources.is_zip(source))
     format = next((format for format in _FORMATS if found.by_format[format]), None)
     if format is None and not found.yolo_configs:
         raise NoLabels(
-            f"There are no COCO, YOLO, VOC, PASCAL 1.00, CVAT or Label Studio labels in {path}."
+            f"There are no COCO, YOLO, VOC, MOT, PASCAL, CVAT or Label Studio labels in {path}."
         )
     held = list(held)
-    builder = DatasetBuilder(files, class_map or {}, held)
+    builder = DatasetBuilder(files, class_map or {}, held, fps if format == "mot" else EVERY_FRAME)
     format = format or "yolo"
-    _read_labels(builder, format, found, whole_source=len(candidates) > 1)
+    _read_labels(builder, format, found, whole_source=len(candidates) > 1 and not only)
     if builder.is_empty:
         # Rows of numbers that fit no image may be anything, such as a camera's calibration.
         doubtful = format == "yolo" and not any(
@@ -88,11 +95,12 @@ def _list_source(source: Path) -> tuple[list[SourceFile], list[SourceFile]]:
         return files, files
     if not source.exists():
         raise NoLabels(f"There is no file or folder {source}.")
-    if source.is_file() and source.suffix.lower() in sources.IMAGE_SUFFIXES:
+    if source.is_file() and source.suffix.lower() in sources.PICTURE_SUFFIXES:
         return [], []
     folder = source if source.is_dir() else source.parent
     # Images lie beside a folder that is named for its labels.
-    root = folder.parent if folder.name.lower() in LABEL_FOLDERS else folder
+    beside = folder.name.lower() in LABEL_FOLDERS or mot.is_label_folder(folder)
+    root = folder.parent if beside else folder
     files = sources.list_folder(root)
     if source == root:
         return files, files
@@ -113,6 +121,7 @@ def _list_source(source: Path) -> tuple[list[SourceFile], list[SourceFile]]:
 def _recognise(files: Sequence[SourceFile], named: bool) -> _LabelFiles:
     """`named` says that the user chose the first file, whose extension then need not fit."""
     found = _LabelFiles()
+    videos = {file.path.with_suffix("") for file in files if file.is_video}
     for file in files:
         chosen = named and file is files[0]
         if yolo.is_yolo_config(file):
@@ -120,7 +129,9 @@ def _recognise(files: Sequence[SourceFile], named: bool) -> _LabelFiles:
         elif file.path.name != MANIFEST_NAME and (
             chosen or file.suffix in (".json", ".xml", ".txt")
         ):
-            format = _format_of(file, found, chosen)
+            of_video = file.path.with_suffix("") in videos
+            is_mot = mot.is_mot(file, named=chosen or of_video)
+            format = "mot" if is_mot else _format_of(file, found, chosen)
             (found.by_format[format] if format else found.unrecognised).append(file)
     return found
 
@@ -168,6 +179,8 @@ def _read_labels(
         voc.read_voc(builder, with_namesakes(".xml"))
     elif format == "pascal-text":
         pascal_text.read_pascal_text(builder, with_namesakes(".txt"))
+    elif format == "mot":
+        mot.read_mot(builder, files, whole_source)
     elif format == "yolo":
         yolo.read_yolo(builder, with_namesakes(".txt"), found.yolo_configs)
     for file in files:
@@ -200,7 +213,7 @@ def _nothing_read(
 def _with_manifests(
     images: Sequence[LabelledImage], files: Sequence[SourceFile], held: Mapping[str, Image]
 ) -> list[LabelledImage]:
-    """Restores what YOLO and VOC cannot say of our own exports: which images are not complete."""
+    """Restores what only the manifest says of our own exports, such as which are complete."""
     listed: dict[str, ExportedImage] = {}
     for file in files:
         if file.path.name == MANIFEST_NAME:
@@ -215,6 +228,8 @@ def _with_manifests(
             image = replace(
                 image,
                 complete=image.complete and exported.state == "complete",
+                split=image.split or fields.split_named(exported.split),
+                file=image.file and replace(image.file, moment=exported.moment or image.moment),
                 stored_id=exported.id if known else "",
                 source_names=tuple(exported.source_names),
             )

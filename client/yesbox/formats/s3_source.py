@@ -5,15 +5,16 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from minio import Minio
 from minio.credentials.providers import AWSConfigProvider, ChainedProvider, EnvAWSProvider, Provider
 
 from yesbox.errors import InvalidInput, NotReady
-from yesbox.s3 import explaining_s3_errors, open_s3, read_object
+from yesbox.s3 import explaining_s3_errors, open_s3
 
 _AWS = "https://s3.amazonaws.com"
+_PIECE_BYTES = 8 << 20
 
 
 class S3Object(NamedTuple):
@@ -44,7 +45,7 @@ def list_objects(url: str) -> list[S3Object]:
         S3Object(
             PurePosixPath(key).name if key == prefix else key.removeprefix(folder),
             size,
-            partial(_download, s3, bucket, key),
+            partial(_open, s3, bucket, key, size),
         )
         for key, size in sizes.items()
         if (key == prefix or key.startswith(folder)) and not key.endswith("/")
@@ -63,9 +64,47 @@ def _credentials() -> Provider | None:
     return provider
 
 
-def _download(s3: Minio, bucket: str, key: str) -> IO[bytes]:
-    try:
-        with explaining_s3_errors(f"s3://{bucket}/{key}"):
-            return io.BytesIO(read_object(s3, bucket, key))
-    except NotReady as error:  # Only this object is lost, so the import goes on.
-        raise OSError(str(error)) from error
+def _open(s3: Minio, bucket: str, key: str, size: int) -> IO[bytes]:
+    return io.BufferedReader(_RangeReader(s3, bucket, key, size), _PIECE_BYTES)
+
+
+class _RangeReader(io.RawIOBase):
+    """Fetches only what is read, since a video may be larger than the memory."""
+
+    def __init__(self, s3: Minio, bucket: str, key: str, size: int) -> None:
+        self._fetch = partial(s3.get_object, bucket, key)
+        self._url = f"s3://{bucket}/{key}"
+        self._size, self._position = size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, (0, self._position, self._size)[whence] + offset)
+        return self._position
+
+    def readall(self) -> bytes:
+        return self._take(self._size)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._take(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _take(self, most: int) -> bytes:
+        if (length := min(most, self._size - self._position)) <= 0:
+            return b""
+        try:
+            with explaining_s3_errors(self._url):
+                response = self._fetch(offset=self._position, length=length)
+                try:
+                    data = response.read()
+                finally:
+                    response.release_conn()
+        except NotReady as error:  # Only this object is lost, so the import goes on.
+            raise OSError(str(error)) from error
+        self._position += len(data)
+        return data

@@ -1,8 +1,8 @@
 """Lists the files of a folder, glob, zip or S3 prefix. Only files that are listed are read."""
 
-import glob
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from yesbox.errors import InvalidInput
+from yesbox.types import Moment
 
 MAX_IMAGE_BYTES = 200 * 10**6
 MAX_LABEL_FILE_BYTES = 1000 * 10**6
@@ -23,7 +24,13 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
     | {".heic", ".heif", ".avif", ".pbm", ".pgm", ".ppm"}
 )
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".h264", ".264", ".h265", ".265", ".hevc"}
+)
+PICTURE_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
+_UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 # zipfile raises RuntimeError for an encrypted member and for an unknown compression.
 _READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -44,12 +51,22 @@ class SourceFile:
     """A file on disk, in a zip or in memory, under its path within the source."""
 
     name: str
-    size: int
+    size: int | None  # None if it is made only when it is read, as a video's frame is.
     opener: Callable[[], IO[bytes]] = field(repr=False)
+    moment: Moment | None = None  # None for a photo.
 
     @classmethod
     def from_bytes(cls, name: str, data: bytes) -> "SourceFile":
         return cls(name, len(data), partial(io.BytesIO, data))
+
+    @classmethod
+    def refused(cls, name: str, cause: str) -> "SourceFile":
+        """Stands for a file that is known to be bad, so that it is refused in its turn."""
+
+        def refuse() -> IO[bytes]:
+            raise BadFile(name, cause)
+
+        return cls(name, None, refuse)
 
     @property
     def path(self) -> PurePosixPath:
@@ -59,9 +76,13 @@ class SourceFile:
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
+    @property
+    def is_video(self) -> bool:
+        return self.suffix in VIDEO_SUFFIXES
+
     @contextmanager
     def open(self, limit: int = MAX_IMAGE_BYTES) -> Iterator[IO[bytes]]:
-        if self.size > limit:
+        if self.size is not None and self.size > limit:
             raise BadFile(self.name, f"larger than the limit of {limit / 1e6:g} MB")
         try:
             with self.opener() as stream:
@@ -74,55 +95,7 @@ class SourceFile:
         """Raises `BadFile` if it is unreadable or over the limit."""
         with self.open(limit) as stream:
             # An unbounded read would unpack all of a zip member that understates its size.
-            return stream.read(self.size + 1)
-
-
-@dataclass(frozen=True)
-class FoundImages:
-    images: tuple[SourceFile, ...]
-    passed_over: tuple[str, ...]  # Other files, apart from hidden and system ones.
-
-
-def find_images(paths: Paths) -> FoundImages:
-    """Finds the images in folders, globs, zips, files and S3 prefixes; `InvalidInput` if none.
-
-    Names are relative to the deepest folder that holds all the paths, so namesakes stay apart.
-    """
-    patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not patterns:
-        raise InvalidInput("No path was given. Name a folder, an image or a zip.")
-    local = [pattern for pattern in patterns if not is_s3(pattern)]
-    matches = {path: named for pattern in local for path, named in _expand(pattern)}
-    root = _common_folder(matches)
-    images: dict[str, SourceFile] = {}
-    passed_over = []
-    for url in (os.fspath(pattern) for pattern in patterns if is_s3(pattern)):
-        for file in list_s3(url, with_location=len(patterns) > 1):
-            if file.suffix in IMAGE_SUFFIXES:
-                images[file.name] = file
-            else:
-                passed_over.append(file.name)
-    for path, named in matches.items():
-        prefix = "/".join(path.parts[len(root.parts) :])
-        if path.is_dir():
-            files = list_folder(path, prefix)
-        elif is_zip(path):
-            files = list_zip(path, prefix if len(matches) > 1 else "")
-        else:
-            files = [disk_file(path, prefix)]
-        for file in files:
-            # A file that the user names is tried whatever its extension.
-            if file.suffix in IMAGE_SUFFIXES or (named and file.name == prefix):
-                images[file.name] = file
-            else:
-                passed_over.append(file.name)
-    if not images:
-        where = ", ".join(os.fspath(pattern) for pattern in patterns[:3])
-        raise InvalidInput(
-            f"There are no images in {where}. Name a folder or a zip that holds "
-            "JPEG, PNG, WebP, TIFF, BMP or HEIC files."
-        )
-    return FoundImages(tuple(images.values()), tuple(passed_over))
+            return stream.read(-1 if self.size is None else self.size + 1)
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -143,7 +116,9 @@ def disk_file(path: Path, name: str) -> SourceFile:
         size = path.stat().st_size
     except OSError:
         size = 0  # Such as a dangling link, which is refused by name when it is read.
-    return SourceFile(os.fsencode(name).decode(errors="replace"), size, lambda: path.open("rb"))
+    # Bytes that are not UTF-8 are spelt out, so that names which differ only there stay apart.
+    name = _UNDECODED_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
+    return SourceFile(name, size, lambda: path.open("rb"))
 
 
 def list_folder(folder: Path, prefix: str = "") -> list[SourceFile]:
@@ -159,7 +134,7 @@ def list_s3(url: str, *, with_location: bool = False) -> list[SourceFile]:
     return _without_exports(
         SourceFile("/".join([*location, *name_parts(each.name)]), each.size, each.opener)
         for each in list_objects(url)
-        if not any(map(_is_junk, name_parts(each.name)))
+        if not any(map(is_junk, name_parts(each.name)))
     )
 
 
@@ -168,7 +143,7 @@ def _without_exports(found: Iterable[SourceFile]) -> list[SourceFile]:
     # An export made into a folder of photos holds copies of them, not more photos.
     exports = {file.path.parent for file in files if file.path.name == MANIFEST_NAME}
     outside = [file for file in files if not exports or exports.isdisjoint(file.path.parents)]
-    return outside if any(file.suffix in IMAGE_SUFFIXES for file in outside) else files
+    return outside if any(file.suffix in PICTURE_SUFFIXES for file in outside) else files
 
 
 def list_zip(path: Path, prefix: str = "") -> list[SourceFile]:
@@ -186,7 +161,7 @@ def list_zip(path: Path, prefix: str = "") -> list[SourceFile]:
     files = []
     for member in archive.infolist():
         parts = name_parts(member.filename)
-        if parts and not member.filename.endswith(("/", "\\")) and not any(map(_is_junk, parts)):
+        if parts and not member.filename.endswith(("/", "\\")) and not any(map(is_junk, parts)):
             name = PurePosixPath(prefix, *parts).as_posix()
             files.append(SourceFile(name, member.file_size, partial(archive.open, member)))
     return sorted(files, key=lambda file: file.name)
@@ -197,7 +172,7 @@ def name_parts(name: str) -> list[str]:
     return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
 
 
-def _is_junk(name: str) -> bool:
+def is_junk(name: str) -> bool:
     return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
 
 
@@ -206,7 +181,7 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Sou
     if real in ancestors:
         return
     try:
-        entries = [entry for entry in os.scandir(folder) if not _is_junk(entry.name)]
+        entries = [entry for entry in os.scandir(folder) if not is_junk(entry.name)]
     except OSError as error:
         if not ancestors:
             raise InvalidInput(f"{folder}: the folder cannot be read ({error.strerror})") from error
@@ -218,25 +193,3 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Sou
             yield from _walk(Path(entry), name, ancestors | {real})
         elif entry.is_file() or entry.is_symlink():
             yield disk_file(Path(entry), name)
-
-
-def _expand(pattern: str | os.PathLike[str]) -> list[tuple[Path, bool]]:
-    """Returns each match, and whether it was named outright."""
-    if "://" in os.fspath(pattern):
-        raise InvalidInput(f"{pattern} is neither on this machine nor in S3. Download it first.")
-    path = absolute(pattern)
-    if path.exists():
-        return [] if _is_junk(path.name) and path.is_file() else [(path, True)]
-    # Path.glob takes no absolute pattern.
-    matches = glob.glob(os.fspath(Path(pattern).expanduser()), recursive=True)  # noqa: PTH207
-    if not matches:
-        raise InvalidInput(f"There is no file or folder {pattern}.")
-    return [(absolute(match), False) for match in sorted(matches) if not _is_junk(Path(match).name)]
-
-
-def _common_folder(paths: Iterable[Path]) -> Path:
-    folders = {path if path.is_dir() else path.parent for path in paths}
-    try:
-        return Path(os.path.commonpath(list(folders)))
-    except ValueError:  # There are none, or they lie on several Windows drives.
-        return Path()

@@ -3,8 +3,6 @@
 import hashlib
 import io
 import os
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -16,18 +14,18 @@ from yesbox.formats.coco import write_coco
 from yesbox.formats.dataset import LabelledImage, Note, Summary
 from yesbox.formats.export_folder import files_under, replacing_export
 from yesbox.formats.manifest import ExportedImage, Manifest, write_manifest
+from yesbox.formats.mot_writing import sequences_of, write_sequence
+from yesbox.formats.safe_names import UnusedStems
 from yesbox.formats.sources import absolute, name_parts
 from yesbox.formats.voc import write_voc
 from yesbox.formats.yolo import write_yolo
+from yesbox.types import Moment
 
 _IMAGE_FOLDERS = {"coco": "images", "yolo": "images/{split}", "voc": "JPEGImages"}
-EXPORT_FORMATS = tuple(_IMAGE_FOLDERS)
+EXPORT_FORMATS = (*_IMAGE_FOLDERS, "mot")
 VALIDATION_SHARE = 0.2
 
-_UNSAFE_IN_NAMES = re.compile(r'[<>:"|?*\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]')
-# Windows' devices, and the stem of the file in which YOLO sets list their classes.
-_RESERVED_STEMS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|_?classes", re.I)
-_MAX_STEM_BYTES = 200
+_PNG = b"\x89PNG"
 
 
 @dataclass(frozen=True)
@@ -64,13 +62,17 @@ def write_dataset(
     out = absolute(out)
     with replacing_export(out) as folder:
         copier = _ImageCopier(folder, format)
-        copied = copier.copy(images)
         if format == "coco":
-            write_coco(folder / "annotations.json", class_names, copied, info=info)
+            write_coco(folder / "annotations.json", class_names, copier.copy(images), info=info)
         elif format == "yolo":
-            write_yolo(folder, class_names, copied)
+            write_yolo(folder, class_names, copier.copy(images))
+        elif format == "voc":
+            write_voc(folder, copier.copy(images))
         else:
-            write_voc(folder, copied)
+            for sequence in sequences_of(images, copier.notes):
+                for frame in sequence.frames:
+                    copier.copy_frame(frame.image, sequence.file_of(frame))
+                write_sequence(folder, class_names, sequence)
         manifest = Manifest(format, dict(info or {}), copier.exported, files_under(folder))
         write_manifest(folder, manifest)
     complete = sum(image.state == "complete" for image in copier.exported)
@@ -83,9 +85,13 @@ def check_export_format(format: str) -> None:
         raise InvalidInput(f"Unknown format {format!r}; use one of: {', '.join(EXPORT_FORMATS)}.")
 
 
-def stable_split(image_id: str) -> str:
-    """Depends on the image alone, so that no export moves it from training to validation."""
-    position = int.from_bytes(hashlib.sha256(f"split {image_id}".encode()).digest()[:4]) / 2**32
+def stable_split(image_id: str, moment: Moment | None = None) -> str:
+    """Depends on the image alone, so that no export moves it from training to validation.
+
+    Neighbouring frames are near copies, so they go by their clip or block of time.
+    """
+    key = moment.block if moment else image_id
+    position = int.from_bytes(hashlib.sha256(f"split {key}".encode()).digest()[:4]) / 2**32
     return "val" if position < VALIDATION_SHARE else "train"
 
 
@@ -98,29 +104,32 @@ class _ImageCopier:
         self.notes = Summary()
         self._folder = folder
         self._format = format
-        self._stems: set[str] = set()
+        self._stems = UnusedStems()
 
     def copy(self, images: Iterable[LabelledImage]) -> Iterator[LabelledImage]:
         for source in images:
-            data = source.read()
-            image_id = source.stored_id or hashlib.sha256(data).hexdigest()
-            is_png = data.startswith(b"\x89PNG")
-            if is_png and self._format == "voc":  # Its readers look for NAME.jpg and nothing else.
-                data, is_png = _as_jpeg(data), False
-            image = replace(
-                self._without_crowds(source) if self._format == "yolo" else source,
-                name=self._unused_stem(source.name, image_id) + (".png" if is_png else ".jpg"),
-                split=source.split or stable_split(image_id),
-                source_names=source.source_names or (source.name,),
-            )
-            file = f"{_IMAGE_FOLDERS[self._format].format(split=image.split)}/{image.name}"
-            (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
-            (self._folder / file).write_bytes(data)
-            state = "complete" if image.complete else "reviewed"
-            names = list(image.source_names)
-            self.exported.append(ExportedImage(file, state, image.split, image_id, names))
-            self.boxes += len(image.annotations)
+            # VOC's readers look for NAME.jpg and nothing else.
+            image, data = _loaded(source, only_jpeg=self._format == "voc")
+            if self._format == "yolo":
+                image = self._without_crowds(image)
+            stem = self._stems.take(PurePosixPath(*name_parts(image.name)).stem, image.stored_id)
+            image = replace(image, name=stem + (".png" if data.startswith(_PNG) else ".jpg"))
+            folder = _IMAGE_FOLDERS[self._format].format(split=image.split)
+            self._store(f"{folder}/{image.name}", image, data)
             yield image
+
+    def copy_frame(self, source: LabelledImage, file: str) -> None:
+        self._store(file, *_loaded(source, only_jpeg=True))
+
+    def _store(self, file: str, image: LabelledImage, data: bytes) -> None:
+        (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (self._folder / file).write_bytes(data)
+        state = "complete" if image.complete else "reviewed"
+        names = list(image.source_names)
+        self.exported.append(
+            ExportedImage(file, state, image.split, image.stored_id, names, image.moment)
+        )
+        self.boxes += len(image.annotations)
 
     def _without_crowds(self, image: LabelledImage) -> LabelledImage:
         single = tuple(annotation for annotation in image.annotations if not annotation.crowd)
@@ -129,20 +138,18 @@ class _ImageCopier:
         self.notes.note(Note.CROWDS_LEFT_OUT, image.name, len(image.annotations) - len(single))
         return replace(image, annotations=single, complete=False)
 
-    def _unused_stem(self, name: str, image_id: str) -> str:
-        """Label files go by stem, so stems must differ, even on disks that ignore letter case."""
-        stem = PurePosixPath(*name_parts(name)).stem
-        stem = _UNSAFE_IN_NAMES.sub("_", unicodedata.normalize("NFC", stem))
-        stem = stem.encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
-        stem = re.sub(r"^[\s.]+|[\s.]+$", "", stem) or "image"
-        if _RESERVED_STEMS.fullmatch(stem):
-            stem = f"image-{stem}"
-        unused, attempt = stem, 0
-        while unused.casefold() in self._stems:
-            attempt += 1
-            unused = f"{stem}-{image_id[:8]}" + (f"-{attempt}" if attempt > 1 else "")
-        self._stems.add(unused.casefold())
-        return unused
+
+def _loaded(image: LabelledImage, only_jpeg: bool) -> tuple[LabelledImage, bytes]:
+    """Returns the image with its id, split and names filled in, and the bytes to write."""
+    data = image.read()
+    image_id = image.stored_id or hashlib.sha256(data).hexdigest()
+    image = replace(
+        image,
+        split=image.split or stable_split(image_id, image.moment),
+        stored_id=image_id,
+        source_names=image.source_names or (image.name,),
+    )
+    return image, _as_jpeg(data) if only_jpeg and data.startswith(_PNG) else data
 
 
 def _as_jpeg(png: bytes) -> bytes:

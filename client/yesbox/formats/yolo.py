@@ -148,7 +148,7 @@ def _read_rows(
 ) -> None:
     width, height, _ = entry.header
     for line_number, line in enumerate(fields.read_lines(file), 1):
-        if not (cells := _cells(line)):
+        if not (cells := fields.cells(line)):
             continue
         with fields.located(file, f"line {line_number}"):
             if len(cells) < 5:
@@ -167,14 +167,6 @@ def _read_rows(
                 box = fields.box_around(zip(xs, ys, strict=True))
                 builder.summary.note(Note.OUTLINED, entry.file.name)
             entry.annotations.append(Annotation(_class_name(index, config), box, score=score))
-
-
-def _cells(line: str) -> list[str]:
-    """Commas are decimal marks in a row that has other separators and no points."""
-    row = line.partition("#")[0]
-    if "." not in row and len(re.split(r"(?<!,)[\s;]+", row)) >= 5:
-        row = row.replace(",", ".")
-    return re.findall(r"[^\s,;]+", row)
 
 
 def _class_name(index: float, config: _Config | None) -> str:

@@ -5,29 +5,31 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from yesbox import exporting, from_wire, importing, to_wire
 from yesbox.errors import NotFound
-from yesbox.formats import Dataset, ExportSummary, Paths
+from yesbox.formats import Dataset, ExportSummary, FoundImages, Paths
+from yesbox.formats.frames import DEFAULT_FPS, EVERY_FRAME
 from yesbox.importing import ImportJob, ImportSummary
-from yesbox.project.base import ProjectBase
+from yesbox.project.tag_import import ProjectTagImport
 from yesbox.types import Box, Image
 from yesbox.v1 import catalog_pb2
 
 _DELETIONS_PER_REQUEST = 1000
 
 
-class ProjectData(ProjectBase):
-    def add_images(self, paths: Paths) -> ImportJob:
+class ProjectData(ProjectTagImport):
+    def add_images(self, paths: Paths | FoundImages, *, fps: float = DEFAULT_FPS) -> ImportJob:
         """Starts adding the images of folders, globs, zips and files; `.wait()` for the summary.
 
-        An unreadable file is named in the summary, and the others go on.
+        A video gives at most `fps` frames a second, or with 0 all of them. An unreadable file is
+        named in the summary, and the others go on.
         """
-        return importing.add_images(self._stubs, self.id, paths)
+        return importing.add_images(self._stubs, self.id, paths, fps)
 
-    def add_negatives(self, paths: Paths) -> ImportJob:
+    def add_negatives(self, paths: Paths | FoundImages, *, fps: float = DEFAULT_FPS) -> ImportJob:
         """Like `add_images`, for images that show none of the project's present classes.
 
         They become complete, with no box. One that has boxes already keeps them.
         """
-        return importing.add_negatives(self._stubs, self.id, paths)
+        return importing.add_negatives(self._stubs, self.id, paths, fps)
 
     def upload(self, files: Iterable[tuple[str, bytes]]) -> ImportSummary:
         """Adds files that are in memory, each a name and its bytes, and waits until that ends."""
@@ -50,12 +52,16 @@ class ProjectData(ProjectBase):
         *,
         class_map: Mapping[str, str] | None = None,
         as_predictions: bool = False,
+        fps: float = EVERY_FRAME,
     ) -> ImportJob:
         """Starts adding a labelled set, whose format is recognised; `.wait()` for the summary.
 
-        Its boxes are taken as true, or with `as_predictions` are queued for verdicts.
+        Its boxes are taken as true, or with `as_predictions` are queued for verdicts. An `fps`
+        above 0 thins out a video with MOT labels.
         """
-        return importing.import_dataset(self._stubs, self.id, source, class_map, as_predictions)
+        return importing.import_dataset(
+            self._stubs, self.id, source, class_map, as_predictions, fps
+        )
 
     def images(self, image_ids: Sequence[str] | None = None) -> Iterator[Image]:
         """These images, or all of them in the order that they were added."""
@@ -93,7 +99,7 @@ class ProjectData(ProjectBase):
         only_complete: bool = False,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> ExportSummary:
-        """Writes the reviewed and the complete images as a "coco", "yolo" or "voc" folder.
+        """Writes the reviewed and the complete images as a "coco", "yolo", "voc" or "mot" folder.
 
         `on_progress` gets `(done, total)`. For the model, see `download_model`.
         """

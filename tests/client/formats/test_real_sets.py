@@ -15,6 +15,7 @@ pytestmark = pytest.mark.real_data
         ("chess", "coco", {"train": 202, "val": 58, "test": 29}, 2870, 13, {Note.EMPTY: 1}),
         ("bccd", "voc", {"train": 205, "val": 87, "test": 72}, 4886, 3, {Note.DROPPED: 2}),
         ("rice-pests", "yolo", {"train": 424, "val": 53, "test": 53}, 780, 7, {Note.OUTLINED: 23}),
+        ("pets09", "mot", {"": 795}, 4650, 1, {}),
     ],
 )
 def test_published_counts(real_data, name, format, splits, boxes, classes, notes):

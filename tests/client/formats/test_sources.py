@@ -2,10 +2,11 @@ import os
 import zipfile
 
 import pytest
-from tests.support.label_files import write_files, write_zip
+from tests.support.label_files import boxes_of, picture, write_files, write_zip
 
 from yesbox.errors import InvalidInput
 from yesbox.formats import find_images, sources
+from yesbox.formats.sorting import sort_paths
 
 CLUTTERED = {
     "a/x.JPG": b"1",
@@ -37,6 +38,22 @@ def test_namesakes_from_several_paths_or_a_glob_stay_apart(tmp_path):
     expected = {"a/x.JPG": b"1", "b/x.JPG": b"2"}
     assert found([tmp_path / "a", tmp_path / "b/x.JPG", tmp_path / "a/x.JPG"]) == expected
     assert found(f"{tmp_path}/[ab]/*.JPG") == expected
+
+
+def test_names_that_are_not_utf8_stay_apart(tmp_path):
+    write_files(tmp_path, {os.fsdecode(b"\xe9.jpg"): b"1", os.fsdecode(b"\xe8.jpg"): b"2"})
+    assert found(tmp_path) == {"%E9.jpg": b"1", "%E8.jpg": b"2"}
+
+
+def test_a_glob_may_match_labelled_sets_or_label_files(tmp_path):
+    files = {"photos/p.jpg": picture(), "README.md": "", "set/classes.txt": "cat"}
+    for name in "abc":
+        files |= {f"set/images/{name}.jpg": picture(), f"set/labels/{name}.txt": "0 .5 .5 .2 .2"}
+    write_files(tmp_path, files)
+    (whole,), plain = sort_paths([f"{tmp_path}/*"], {}, [], 0)
+    assert (len(whole.images), plain) == (3, [str(tmp_path / "photos")])
+    (part,), plain = sort_paths([f"{tmp_path}/set/labels/[ab].txt"], {}, [], 0)
+    assert (list(boxes_of(part)), part.class_names) == (["images/a.jpg", "images/b.jpg"], ("cat",))
 
 
 def test_a_named_file_is_taken_whatever_its_extension_or_brackets(tmp_path):

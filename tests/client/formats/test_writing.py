@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tests.support.label_files import contents, picture
+from tests.support.label_files import PHOTO_FORMATS, contents, picture
 
 from yesbox.formats import (
-    EXPORT_FORMATS,
     Annotation,
     LabelledImage,
     SourceFile,
@@ -76,7 +75,7 @@ def round_trip(out, format, images):
     return [by_name[entry["file"]] for entry in manifest["images"]]
 
 
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
+@pytest.mark.parametrize("format", PHOTO_FORMATS)
 @settings(max_examples=50)
 @given(images=datasets())
 @example(images=[labelled("x.jpg.jpg"), labelled("x.jpg", split="val")])
@@ -165,7 +164,7 @@ def test_voc_keeps_a_box_smaller_than_a_pixel(tmp_path, box):
     assert image.annotations[0].box == pytest.approx(box, abs=2)
 
 
-@pytest.mark.parametrize("format", EXPORT_FORMATS)
+@pytest.mark.parametrize("format", PHOTO_FORMATS)
 def test_exports_repeat_and_images_keep_their_splits_as_the_set_grows(tmp_path, format):
     images = [labelled(f"{shade}.jpg", shade=shade, split="") for shade in range(30)]
     first = round_trip(tmp_path / "first", format, images[10:])
