@@ -1,6 +1,8 @@
-"""Runs `yesbox simulate` with default settings on labelled sets, and prints the medians.
+"""Runs `yesbox simulate` on labelled sets, and prints the medians.
 
-python benchmarks/loop.py OUT DATA/pennfudan:pretrained DATA/chess:examples [--seeds 3]
+python benchmarks/loop.py OUT DATA/pennfudan:pretrained DATA/chess:examples [--seeds 3] [OPTION...]
+
+Options that it does not know, such as --precision=0.98 or --sweep, go to `yesbox simulate`.
 """
 
 import argparse
@@ -11,6 +13,7 @@ from common import describe_machine, print_row, simulate
 
 COLUMNS = {
     "found_share": ("Objects found", "{:.1%}"),
+    "precision": ("Precision", "{:.1%}"),
     "mean_iou": ("Mean IoU", "{:.3f}"),
     "crops_per_box": ("Crops a box", "{:.2f}"),
     "drawn_share": ("Drawn or corrected", "{:.1%}"),
@@ -20,32 +23,30 @@ COLUMNS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("out", type=Path)
     parser.add_argument("runs", nargs="+", metavar="SET:START")
     parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
+    options, passed_on = parser.parse_known_args()
 
-    print(describe_machine())
-    print_row("Set and start", "Seeds", *(title for title, _ in COLUMNS.values()))
+    print(describe_machine(), *passed_on)
+    print_row("Set and start", "Seeds", *(title for title, _ in COLUMNS.values()), "Held-out AP50")
     for run in options.runs:
         folder, _, start = run.rpartition(":")
         truth = Path(folder)
+        name = f"{truth.name}-{start}{''.join(passed_on)}"
         reports = [
             simulate(
-                truth,
-                options.out / f"{truth.name}-{start}-{seed}",
-                "--start",
-                start,
-                "--seed",
-                seed,
+                truth, options.out / f"{name}-{seed}", "--start", start, "--seed", seed, *passed_on
             )
             for seed in map(str, range(options.seeds))
         ]
         medians = (
             form.format(median(r[key] for r in reports)) for key, (_, form) in COLUMNS.items()
         )
-        print_row(f"{truth.name}, {start}", options.seeds, *medians)
+        held_out = [report["test"]["ap50"] for report in reports if report["test"]]
+        ap50 = f"{median(held_out):.1f}" if held_out else "none"
+        print_row(f"{truth.name}, {start}", options.seeds, *medians, ap50)
 
 
 if __name__ == "__main__":

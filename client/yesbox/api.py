@@ -1,6 +1,7 @@
 """Every name that the `yesbox` package offers at its top level."""
 
 from yesbox.administration import DeadLetter, DeadLetters, Role, Token
+from yesbox.cameras import Camera, CameraState, CameraView, LiveBox, LiveDetections
 from yesbox.client import Client, connect, local
 from yesbox.errors import (
     AccessDenied,
@@ -76,6 +77,9 @@ __all__ = [
     "Box",
     "BrowsedLabel",
     "Budget",
+    "Camera",
+    "CameraState",
+    "CameraView",
     "ClassProgress",
     "ClassScore",
     "Client",
@@ -103,6 +107,8 @@ __all__ = [
     "JobState",
     "Label",
     "LabelPage",
+    "LiveBox",
+    "LiveDetections",
     "LoopReport",
     "Model",
     "Moment",

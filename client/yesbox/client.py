@@ -7,6 +7,8 @@ from uuid import uuid4
 
 from yesbox import from_wire, to_wire
 from yesbox.administration import Administration
+from yesbox.errors import NotFound
+from yesbox.formats import read_dataset
 from yesbox.project import Project
 from yesbox.transport import Stubs
 from yesbox.types import ProjectInfo, Start
@@ -62,6 +64,19 @@ class Client:
     def get_project(self, name: str) -> Project:
         """Raises `NotFound` if there is none of that name."""
         return self._find_project(catalog_pb2.GetProjectRequest(name=name))
+
+    def import_source(self, project_name: str, dataset: str | os.PathLike[str]) -> Project:
+        """Imports a labelled synthetic set, to give as the `source` of the project so named.
+
+        It gets a project of its own, so that none of it is reviewed or exported with real images.
+        """
+        labelled, name = read_dataset(dataset), f"{project_name} source"
+        try:
+            source = self.get_project(name)
+        except NotFound:
+            source = self.create_project(name, start=Start.EXAMPLES)
+        source.import_dataset(labelled).wait()
+        return source
 
     def project_with_id(self, project_id: str) -> Project:
         return self._find_project(catalog_pb2.GetProjectRequest(project_id=project_id))

@@ -39,6 +39,7 @@ def project(message: resources_pb2.Project) -> types.ProjectInfo:
         precision=message.precision or None,
         votes=message.votes,
         check_share=message.check_share,
+        source_project_id=message.source_project_id,
         merged_into=dict(message.merged_into),
     )
 

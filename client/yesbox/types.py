@@ -119,6 +119,7 @@ class ProjectInfo:
     precision: float | None = None  # At which an audit may accept boxes unseen; None for never.
     votes: int = 1  # How many reviewers must agree on a crop.
     check_share: float = 0.0  # Of crops whose answer is known already, to measure reviewers by.
+    source_project_id: str = ""  # Holds the synthetic set; empty for the rendered street.
     merged_into: Mapping[int, int] = field(default_factory=dict, hash=False)  # By class id.
 
     @property

@@ -1,8 +1,8 @@
 """Turns one image's detections into the candidates that are worth a look."""
 
 import functools
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -37,16 +37,32 @@ SAME_REJECTION_IOU = 0.6
 PRETRAINED_NMS_IOU = 0.7
 # After a no for its likeliest class, a box is offered as another only if that one has this share.
 MIN_SECOND_SHARE = 0.2
+# The chance of a yes for the best box of a class that is known to be there. Each no lowers it.
+TAGGED_PRIOR = 0.6
+# What looks like a class known to be absent is often the tagged one.
+CONFUSED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Known:
     """What has been said about an image. As everywhere here, labels are class ids."""
 
-    accepted: Detections
-    rejected: Detections
-    undecided: Detections
-    complete_class_ids: Collection[int]
+    accepted: Detections = field(default_factory=Detections.of)
+    rejected: Detections = field(default_factory=Detections.of)
+    undecided: Detections = field(default_factory=Detections.of)
+    complete_class_ids: Collection[int] = ()
+    # Classes that it is tagged with, and has no box of.
+    missed_class_ids: Collection[int] = ()
+
+
+@dataclass(frozen=True)
+class QuickView:
+    """A `quick` model's view of an image."""
+
+    runner: QuickRunner
+    features: Features
+    # The class that each of its labels stands for today.
+    class_ids: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -55,12 +71,16 @@ class Mined:
     class_id: int
     score: float
     pretrained: bool
-    evidence: Evidence
+    # The chance of a yes, before any verdict.
+    prior: float
+    # None for a box that no detector has looked at.
+    evidence: Evidence | None
 
 
 @dataclass(frozen=True)
 class _Found:
     detections: Detections
+    priors: Floats
     class_shares: Floats
     trained_scores: Floats
     pretrained_scores: Floats
@@ -72,28 +92,39 @@ def mine(
     pixels: Callable[[], Pixels],
     known: Known,
     pretrained: Detections,
-    trained: tuple[QuickRunner, Features] | None,
-    extractor: Extractor,
+    trained: QuickView | Detections | None,
+    extractor: Callable[[], Extractor],
     *,
     pretrained_class_ids: Collection[int] = (),
     thorough: bool = False,
 ) -> list[Mined]:
-    """Boxes are fractions of the image, which is decoded only if something new is found."""
+    """Boxes are fractions of the image, which is decoded only if something new is found.
+
+    A detector other than `quick` gives its boxes as `trained`, scored by their chance of a yes.
+    """
     pixels = functools.cache(pixels)
     parts = []
-    proposals = trained[0].propose(trained[1]) if trained else None
+    proposals = trained.runner.propose(trained.features) if isinstance(trained, QuickView) else None
     pretrained = _new_pretrained(pretrained, known, thorough)
     if len(pretrained):
-        parts.append(_describe_pretrained(pretrained, proposals, pixels(), extractor))
-    if trained and proposals:
-        rough, shares = _new_trained(proposals, trained[0].model.class_ids, known, pretrained)
+        parts.append(_describe_pretrained(pretrained, proposals, pixels(), extractor()))
+    if isinstance(trained, Detections):
+        new = _is_new(trained, known) & ~_overlaps_own_class(trained, pretrained, SAME_OBJECT_IOU)
+        if len(found := trained[new][:MAX_CANDIDATES]):
+            parts.append(_describe_by_colour(found, pixels()))
+    elif trained and proposals:
+        rough, shares = _new_trained(proposals, trained.class_ids, known, pretrained)
         wanted = rough.scores >= np.where(
             np.isin(rough.labels, list(pretrained_class_ids)),
             MIN_SCORE_BESIDE_PRETRAINED,
             MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE,
         )
+        guesses = _best_guesses(proposals, trained.class_ids, known, pretrained)
+        wanted &= best_iou(rough.boxes, guesses.boxes) < 1 - 1e-3
         if len(kept := np.flatnonzero(wanted)[:MAX_CANDIDATES]):
-            parts.append(_refine(rough[kept], shares[kept], trained[0], pixels()))
+            parts.append(_refine(rough[kept], shares[kept], trained.runner, pixels()))
+        if len(guesses):
+            parts.append(_describe_guesses(guesses, known, trained.runner, pixels()))
     return _as_candidates(parts, known) if parts else []
 
 
@@ -122,7 +153,7 @@ def _new_pretrained(found: Detections, known: Known, thorough: bool) -> Detectio
 
 
 def _new_trained(
-    proposals: Proposals, class_ids: tuple[int, ...], known: Known, pretrained: Detections
+    proposals: Proposals, class_ids: Sequence[int], known: Known, pretrained: Detections
 ) -> tuple[Detections, Floats]:
     """Also returns each one's class share."""
     ids = np.array(class_ids)
@@ -142,6 +173,22 @@ def _new_trained(
     return found[wanted], best_shares[wanted]
 
 
+def _best_guesses(
+    proposals: Proposals, class_ids: Sequence[int], known: Known, pretrained: Detections
+) -> Detections:
+    """For each class that a tag says has been missed, the best box however low its score."""
+    ids = np.array(class_ids)
+    confused = proposals.class_shares @ np.isin(ids, list(known.complete_class_ids))
+    unasked = set(known.missed_class_ids) - {*known.undecided.labels, *pretrained.labels}
+    guesses = [Detections.of()]
+    for class_id in sorted(unasked.intersection(class_ids)):
+        shares = proposals.class_shares @ (ids == class_id) + CONFUSED_SHARE * confused
+        found = Detections.of(proposals.boxes, proposals.scores * shares, [class_id] * len(shares))
+        found = found[_is_new(found, known)]
+        guesses.append(found[np.argsort(-found.scores)[:1]])
+    return Detections.join(guesses)
+
+
 def _describe_pretrained(
     found: Detections, proposals: Proposals | None, pixels: Pixels, extractor: Extractor
 ) -> _Found:
@@ -152,7 +199,8 @@ def _describe_pretrained(
         seconded = (agrees * proposals.scores).max(axis=1, initial=0)
     appearance = reranker.appearance_of(extractor.crop_features(pixels, found.boxes)[0])
     steadiness = np.ones((len(found), 2), np.float32)
-    return _Found(found, zeros, seconded, found.scores, steadiness, appearance)
+    priors = reranker.prior_of(seconded, found.scores)
+    return _Found(found, priors, zeros, seconded, found.scores, steadiness, appearance)
 
 
 def _refine(rough: Detections, shares: Floats, runner: QuickRunner, pixels: Pixels) -> _Found:
@@ -161,6 +209,7 @@ def _refine(rough: Detections, shares: Floats, runner: QuickRunner, pixels: Pixe
     steadiness = np.stack([box_iou(refined.boxes, boxes).diagonal() for boxes in earlier], axis=1)
     return _Found(
         Detections(refined.boxes, rough.scores, rough.labels),
+        reranker.prior_of(rough.scores, np.zeros_like(rough.scores)),
         shares,
         rough.scores,
         np.zeros_like(rough.scores),
@@ -169,19 +218,27 @@ def _refine(rough: Detections, shares: Floats, runner: QuickRunner, pixels: Pixe
     )
 
 
+def _describe_guesses(
+    guesses: Detections, known: Known, runner: QuickRunner, pixels: Pixels
+) -> _Found:
+    # A share of 0 keeps the re-ranker from moving it to another class.
+    found = _refine(guesses, np.zeros_like(guesses.scores), runner, pixels)
+    noes = (guesses.labels[:, None] == known.rejected.labels).sum(axis=1)
+    return replace(found, priors=np.maximum(found.priors, TAGGED_PRIOR ** (1 + noes)))
+
+
+def _describe_by_colour(found: Detections, pixels: Pixels) -> _Found:
+    """With no network, since `hog` must run where none can be downloaded."""
+    zeros, steadiness = np.zeros_like(found.scores), np.ones((len(found), 2), np.float32)
+    appearance = reranker.appearance_by_colour(pixels, found.boxes)
+    return _Found(found, found.scores, zeros, found.scores, zeros, steadiness, appearance)
+
+
 def _as_candidates(parts: list[_Found], known: Known) -> list[Mined]:
     found = Detections.join([part.detections for part in parts])
-    shares, trained, pretrained, steadiness, appearance = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in (
-            "class_shares",
-            "trained_scores",
-            "pretrained_scores",
-            "steadiness",
-            "appearance",
-        )
+    priors, shares, trained, pretrained, steadiness, appearance = (
+        np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(_Found)[1:]
     )
-    priors = reranker.prior_of(trained, pretrained)
     # Refining may have moved a box onto another, or onto one that is known.
     kept = suppress_overlaps(found.boxes, priors + (pretrained > 0), REFINED_NMS_IOU)
     kept = kept[_is_new(found[kept], known)]
@@ -195,6 +252,7 @@ def _as_candidates(parts: list[_Found], known: Known) -> list[Mined]:
             int(found.labels[i]),
             float(found.scores[i]),
             bool(pretrained[i]),
+            float(priors[i]),
             Evidence(float(priors[i]), int(found.labels[i]), float(shares[i]), row, appearance[i]),
         )
         for i, row in zip(kept, cues, strict=True)

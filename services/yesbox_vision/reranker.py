@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from yesbox_vision.boxes import Flags, Floats, Integers, box_iou, box_sides
+from yesbox_vision.boxes import Flags, Floats, Integers, Pixels, box_iou, box_sides, scale_of
 
 # Bumped when evidence changes; candidates with an older one are left as they were ranked.
 EVIDENCE_VERSION = 1
 APPEARANCE_WIDTH = 384
 CUE_COUNT = 10
+# One short of 64, so that it is a positive number in any database.
+LOOK_BITS = 63
 
 MIN_VERDICTS = 12
 # The detector's own estimate counts as this many verdicts.
@@ -24,6 +27,7 @@ RECENCY_HALF_LIFE = 300
 OLDEST_WEIGHT = 0.3
 RIDGE = 1.0
 DETECTOR_CLASS_VOTE = 0.6
+LEAD_SHARPNESS = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Evidence:
     class_share: float
     cues: Floats
     appearance: Floats
+
+    @property
+    def look(self) -> int:
+        """A hash in which alike crops differ by few bits."""
+        signs = self.appearance @ _projection(APPEARANCE_WIDTH)[:, :LOOK_BITS] > 0
+        return int.from_bytes(np.packbits(signs).tobytes()) >> 1
 
     def to_bytes(self) -> bytes:
         header = np.array([EVIDENCE_VERSION, self.prior, self.class_id, self.class_share], "<f4")
@@ -68,6 +78,18 @@ def appearance_of(crop_features: NDArray[np.int8]) -> Floats:
     # A fixed random projection keeps distances, at a sixth of the size.
     reduced = flat @ _projection(flat.shape[1])
     return np.asarray(reduced / np.linalg.norm(reduced, axis=1, keepdims=True), np.float32)
+
+
+def appearance_by_colour(pixels: Pixels, boxes: Floats) -> Floats:
+    """Like `appearance_of`, from a thumbnail of each box."""
+    height, width = pixels.shape[:2]
+    thumbnails = []
+    for x1, y1, x2, y2 in (boxes.clip(0, 0.999) * scale_of((width, height))).astype(int):
+        crop = pixels[y1 : y2 + 1, x1 : x2 + 1]
+        thumbnails.append(cv2.resize(crop, (8, 16), interpolation=cv2.INTER_AREA).ravel())
+    flat = np.array(thumbnails, np.float32)
+    flat -= flat.mean(axis=1, keepdims=True)
+    return np.asarray(flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1), np.float32)
 
 
 @functools.cache
@@ -136,18 +158,26 @@ def chances_of_yes(judged: Batch, accepted: Flags, waiting: Batch) -> Floats:
     return np.asarray(regression.predict_proba(unknown)[:, 1], np.float32)
 
 
-def likeliest_classes(accepted: Batch, class_ids: Integers, waiting: Batch) -> Integers:
-    """Weighs the detector's class against the look of the boxes accepted so far."""
+def likeliest_classes(
+    accepted: Batch, class_ids: Integers, waiting: Batch
+) -> tuple[Integers, Floats]:
+    """Weighs the detector's class against the look of the boxes accepted so far.
+
+    Also returns how sure each class is, from 0 to 1.
+    """
     own = np.array([each.class_id for each in waiting.evidence], np.int64)
     shares = np.array([each.class_share for each in waiting.evidence])
     seen = np.unique(class_ids)
     if len(class_ids) < MIN_VERDICTS or len(seen) < 2:
-        return own
+        return own, np.where(shares > 0, shares, 1).astype(np.float32)
     targets = (class_ids[:, None] == seen).astype(np.float32)
     votes = _ridge(accepted, targets, waiting)[1] + targets.mean(axis=0)
     votes += DETECTOR_CLASS_VOTE * shares[:, None] * (own[:, None] == seen)
     # A class that nobody has accepted yet cannot be outvoted, or it would never be shown.
-    return np.where(np.isin(own, seen) & (shares > 0), seen[votes.argmax(axis=1)], own)
+    chosen = np.where(np.isin(own, seen) & (shares > 0), seen[votes.argmax(axis=1)], own)
+    is_chosen = chosen[:, None] == seen
+    lead = (votes * is_chosen).sum(axis=1) - np.where(is_chosen, -np.inf, votes).max(axis=1)
+    return chosen, np.asarray(expit(LEAD_SHARPNESS * lead), np.float32)
 
 
 def _ridge(judged: Batch, targets: Floats, waiting: Batch) -> tuple[Floats, Floats]:

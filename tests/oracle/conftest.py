@@ -1,3 +1,4 @@
+import contextlib
 import uuid
 
 import pytest
@@ -10,7 +11,8 @@ from yesbox.errors import NotFound
 from yesbox.types import Box
 from yesbox.v1 import events_pb2 as events
 from yesbox.v1 import resources_pb2, training_pb2, training_pb2_grpc
-from yesbox.v1.oracle_pb2 import ImportedImage, ImportLabelsRequest
+from yesbox.v1.oracle_pb2 import ImportedImage, ImportLabelsRequest, OfferCandidatesRequest
+from yesbox_services.oracle import policy, service
 from yesbox_services.runtime.service import Service
 
 
@@ -101,9 +103,56 @@ class Loop:
         request = ImportLabelsRequest(project_id=self.project.id, images=[imported])
         return self.services.stubs.oracle.ImportLabels(request).predictions_added
 
+    def offer(self, boxes_by_image, track="", probability=0.98, class_id=1, looks=()):
+        """Queues boxes as a detector's, with nothing pinned."""
+        looks = iter(looks)
+        for image, boxes in boxes_by_image.items():
+            candidates = [
+                resources_pb2.Candidate(
+                    class_id=class_id,
+                    box=resources_pb2.Box(**Box(*box)._asdict()),
+                    probability=probability - i / 10_000,
+                    source=resources_pb2.SOURCE_TRAINED,
+                    track=track,
+                    look=next(looks, 0),
+                )
+                for i, box in enumerate(boxes)
+            ]
+            request = OfferCandidatesRequest(
+                project_id=self.project.id, image_id=self.image_ids[image], candidates=candidates
+            )
+            self.services.stubs.oracle.OfferCandidates(request)
+
+    def start(self):
+        """Gets past the examples. The images that they completed go to the end of the list."""
+        self.draw_examples()
+        self.finish_training()
+        self.drawn_on = {labels.image_id for labels in self.project.labels()}
+        self.image_ids.sort(key=self.drawn_on.__contains__)
+
+    def boxes(self, origin=None):
+        found = (label for image in self.project.labels() for label in image.labels)
+        return [label for label in found if origin in (None, label.origin)]
+
     def labels(self, image=0):
         (labels,) = self.project.labels([self.image_ids[image]])
         return labels
+
+
+@pytest.fixture
+def loop_of(start_services, monkeypatch):
+    """`loop_of(image_count)` is past its examples, and hands out short pages at once."""
+    monkeypatch.setattr(policy, "MIN_PAGE_CROPS", 1)
+    monkeypatch.setattr(service, "LONG_POLL_SECONDS", 0)
+    with contextlib.ExitStack() as running:
+
+        def start(image_count):
+            loop = Loop(start_services, image_count)
+            running.callback(loop.client.close)
+            loop.start()
+            return loop
+
+        yield start
 
 
 @pytest.fixture

@@ -4,12 +4,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import MetaData
 
 import yesbox_services
 from yesbox.errors import NotReady
+from yesbox.v1.oracle_pb2 import BrowseLabelsRequest
+from yesbox.v1.resources_pb2 import Project
+from yesbox_services.oracle import doubts
+from yesbox_services.oracle.scope import writing
 from yesbox_services.runtime.database.sqlite import SqliteDatabase
 from yesbox_services.runtime.migrations import alembic_config, migrate
 
@@ -57,3 +63,22 @@ def test_records_from_a_newer_version_are_refused(database):
         connection.exec_driver_sql("UPDATE catalog_schema_version SET version_num = '9999'")
     with pytest.raises(NotReady, match="newer yesbox"):
         migrate(database, CATALOG)
+
+
+def test_boxes_from_the_first_revision_are_kept_and_can_be_browsed(database):
+    oracle = "yesbox_services.oracle"
+    with database.migrating() as connection:
+        command.upgrade(alembic_config(connection, oracle), "0001")
+        old = MetaData()
+        old.reflect(connection)
+        connection.execute(old.tables["projects"].insert(), {"id": "p", "loop_state": "{}"})
+        for name, given in {
+            "images": {"id": "i", "width": 9, "height": 9, "box_count": 1},
+            "log": {"position": 1, "kind": "accepted", "image_id": "i", "class_id": 1, "x2": 5},
+        }.items():
+            blank = {c.name: c.type.python_type() for c in old.tables[name].c if not c.nullable}
+            connection.execute(old.tables[name].insert(), blank | given | {"project_id": "p"})
+    migrate(database, oracle)
+    with writing(database, Project(id="p")) as scope:
+        (browsed,) = doubts.browse(scope, BrowseLabelsRequest()).labels
+    assert (browsed.image_id, browsed.label.box.x2) == ("i", 5)

@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 
 from yesbox_vision.boxes import Detections, as_boxes
 from yesbox_vision.detectors.quick.feature_spec import CROP_CELLS, FEATURE_WIDTH
 from yesbox_vision.detectors.quick.runner import Proposals, Refinement
-from yesbox_vision.mining import Known, mine
+from yesbox_vision.mining import Known, QuickView, mine
 
 LEFT, MIDDLE, RIGHT = ([x, 0.25, x + 0.25, 0.5] for x in (0, 0.375, 0.75))
 CAT, DOG = 4, 9
@@ -15,10 +13,8 @@ NOTHING = Detections.of()
 class SeesCats:
     """Stands in for both the model and the extractor."""
 
-    model = SimpleNamespace(class_ids=(CAT, DOG))
-
-    def __init__(self, *boxes):
-        self.boxes, self.decoded = as_boxes(boxes), 0
+    def __init__(self, *boxes, score=0.8):
+        self.boxes, self.score, self.decoded = as_boxes(boxes), score, 0
 
     def pixels(self):
         self.decoded += 1
@@ -26,7 +22,7 @@ class SeesCats:
     def propose(self, features):
         count = len(self.boxes)
         return Proposals(
-            self.boxes, np.full(count, 0.8, np.float32), np.tile([0.55, 0.45], (count, 1))
+            self.boxes, np.full(count, self.score, np.float32), np.tile([0.55, 0.45], (count, 1))
         )
 
     def crop_features(self, pixels, boxes):
@@ -35,9 +31,11 @@ class SeesCats:
     def refine(self, pixels, boxes):
         return Refinement(boxes, boxes, self.crop_features(pixels, boxes)[0])
 
-    def mine(self, pretrained=NOTHING, accepted=NOTHING, rejected=NOTHING, complete=()):
-        known = Known(accepted, rejected, NOTHING, complete)
-        found = mine(self.pixels, known, pretrained, (self, None), self)
+    def mine(self, pretrained=NOTHING, accepted=NOTHING, rejected=NOTHING, complete=(), missed=()):
+        known = Known(accepted, rejected, NOTHING, complete, missed)
+        found = mine(
+            self.pixels, known, pretrained, QuickView(self, None, (CAT, DOG)), lambda: self
+        )
         return sorted((each.box.tolist(), each.class_id, each.pretrained) for each in found)
 
 
@@ -66,3 +64,18 @@ def test_where_both_detectors_agree_the_pretrained_box_is_shown():
 
 def test_a_class_that_is_complete_in_the_image_is_not_asked_about():
     assert SeesCats(LEFT).mine(one(RIGHT, CAT), complete=[CAT]) == [(LEFT, DOG, False)]
+
+
+def test_a_tagged_class_with_no_box_gets_its_best_guess_however_doubtful():
+    model = SeesCats(LEFT, RIGHT, score=0.06)
+    assert model.mine() == []
+    assert model.mine(missed=[DOG]) == [(LEFT, DOG, False)]
+    assert model.mine(rejected=one(LEFT, DOG), missed=[DOG]) == [(RIGHT, DOG, False)]
+
+
+def test_another_detectors_boxes_need_no_network():
+    pixels = np.random.default_rng(0).integers(255, size=(40, 40, 3), dtype=np.uint8)
+    found = Detections.of([LEFT, RIGHT], [0.7, 0.4], [CAT, CAT])
+    (mined,) = mine(lambda: pixels, Known(accepted=one(LEFT, CAT)), NOTHING, found, None)
+    assert (mined.box.tolist(), round(mined.prior, 2)) == (RIGHT, 0.4)
+    assert 0 < mined.evidence.look < 2**63

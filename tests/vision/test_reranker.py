@@ -44,7 +44,9 @@ def test_pages_of_nothing_but_yes_or_no_move_it_the_right_way():
 def test_a_candidate_moves_to_the_class_that_it_looks_like():
     kinds = np.arange(30) % 3
     accepted, class_ids, asked = batch(kinds, 1), kinds + 1, np.array([0, 1, 2])
-    assert likeliest_classes(accepted, class_ids, batch(asked, 2)).tolist() == [1, 2, 3]
+    assert likeliest_classes(accepted, class_ids, batch(asked, 2))[0].tolist() == [1, 2, 3]
     # Not a pretrained detector's, and not from a class that has no accepted box yet.
-    assert likeliest_classes(accepted, class_ids, batch(asked, 2, share=0)).tolist() == [1] * 3
-    assert likeliest_classes(accepted, class_ids, batch(asked, 2, class_id=9)).tolist() == [9] * 3
+    assert likeliest_classes(accepted, class_ids, batch(asked, 2, share=0))[0].tolist() == [1] * 3
+    assert (
+        likeliest_classes(accepted, class_ids, batch(asked, 2, class_id=9))[0].tolist() == [9] * 3
+    )

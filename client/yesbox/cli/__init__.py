@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from yesbox.cli import (
     administering,
+    cameras,
     datasets,
     detecting,
     labelling,
@@ -68,6 +69,12 @@ _model_app = _typer("List model versions, or put one in use.")
 _model_app.command("list")(models.list_models)
 _model_app.command("use")(models.use_model)
 app.add_typer(_model_app, name="model")
+
+_camera_app = _typer("Add, list and remove the cameras whose frames are reviewed.")
+_camera_app.command("add")(cameras.add_camera)
+_camera_app.command("list")(cameras.list_cameras)
+_camera_app.command("remove")(cameras.remove_camera)
+app.add_typer(_camera_app, name="camera")
 
 _token_app = _typer("Make, list and revoke the tokens of a server.")
 _token_app.command("create")(administering.create_token)

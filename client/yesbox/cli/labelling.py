@@ -31,6 +31,9 @@ def label(
     start: options.StartOption = None,
     detector: options.Detector = None,
     pretrained_model: options.PretrainedModel = None,
+    precision: options.Precision = None,
+    source: options.SourceSet = None,
+    negatives: options.Negatives = None,
     browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
     port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")
@@ -48,8 +51,11 @@ def label(
             if not paths:
                 target.open(client)
             names, model = options.split_commas(classes), options.locate_model(pretrained_model)
-            project = target.set_up(client, names, start, detector, model)
+            project = target.set_up(client, names, start, detector, model, source)
+            project.update(precision=precision)
             project.retry()
+        if negatives:
+            finish_import(project.add_negatives(negatives))
         job = project.add_images(paths) if paths else None
         if job and not _await_first_image(project, job):
             finish_import(job)
@@ -103,7 +109,7 @@ def serve(
         list[str] | None,
         Argument(
             metavar="SERVICE",
-            help="catalog, oracle, detection, proposals, training or web; by default all.",
+            help="catalog, oracle, detection, proposals, training, cameras or web; by default all.",
         ),
     ] = None,
     port: Annotated[

@@ -8,6 +8,7 @@ from typer import Argument
 from yesbox.cli import options, output
 from yesbox.cli.output import counted
 from yesbox.cli.target import Target, takes_target
+from yesbox.errors import InvalidInput
 from yesbox.types import Model
 
 
@@ -19,12 +20,18 @@ def describe_quality(model: Model) -> str:
 
 @takes_target
 def train(
-    target: Target, detector: options.Detector = None, as_json: options.AsJson = False
+    target: Target,
+    detector: options.Detector = None,
+    settings: options.DetectorSettings = None,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Train a detector on all the boxes so far."""
+    """Train a detector on all the boxes and tags so far."""
+    given = options.parse_settings(settings)
+    if "detector" in given:
+        raise InvalidInput("Name the detector with --detector.")
     with target.connect() as client, output.progress_bar("Starting") as bar:
         project = target.open(client)
-        job = project.train(detector).wait(
+        job = project.train(detector, **given).wait(
             lambda job: bar(job.stage or job.state, 100 * job.fraction_done, 100)
         )
         model = project.model(job.model_version)

@@ -40,6 +40,12 @@ def simulate(
     start: options.StartOption = None,
     detector: options.Detector = None,
     pretrained_model: options.PretrainedModel = None,
+    precision: options.Precision = None,
+    sweep: Annotated[
+        bool, Option("--sweep", help="Then look through every image for what is still missing.")
+    ] = False,
+    source: options.SourceSet = None,
+    negatives: options.Negatives = None,
     class_map: options.ClassMap = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -54,6 +60,10 @@ def simulate(
         test_share=test_share,
         oracle_error=oracle_error,
         oracle_iou=oracle_iou,
+        precision=precision,
+        sweep=sweep,
+        source=source,
+        negatives=negatives,
     )
     _simulate(target, truth, out, settings, options.parse_class_map(class_map), as_json)
 
@@ -108,5 +118,5 @@ def _simulate(
     output.print_table((), headline_figures(report).items())
     output.say()
     output.say("Human time is modelled, not measured.")
-    model = ", model.onnx" if report.model_version else ""
+    model = f", {report.model_file}" if report.model_file else ""
     output.say(f"In {out}: report.html, report.json, labels.json, answers.jsonl{model}")

@@ -8,7 +8,8 @@ from yesbox.cli.models import describe_quality
 from yesbox.cli.output import counted
 from yesbox.cli.target import Target, takes_target
 from yesbox.errors import NotAllowed
-from yesbox.types import Job, Model, Progress, ProjectInfo
+from yesbox.oversight import Audit
+from yesbox.types import Job, Model, ObjectClass, Progress, ProjectInfo, Start
 
 if TYPE_CHECKING:
     from yesbox import Client
@@ -38,6 +39,7 @@ def _print_status(target: Target, client: "Client", as_json: bool) -> None:
     progress, info, jobs = project.progress(), project.info(), project.jobs(_JOBS_SHOWN)
     model = next((model for model in project.models() if model.in_use), None)
     device, dead_letters = client.device(), _count_dead_letters(client)
+    audits = project.audits()
     if as_json:
         output.print_json(
             {
@@ -48,6 +50,8 @@ def _print_status(target: Target, client: "Client", as_json: bool) -> None:
                 "start": info.start,
                 "detector": info.detector,
                 "pretrained_model": info.pretrained_model,
+                "precision": info.precision,
+                "audits": [asdict(audit) for audit in audits],
                 "device": device,
                 "dead_letters": dead_letters,
                 "model": asdict(model) if model else None,
@@ -56,6 +60,7 @@ def _print_status(target: Target, client: "Client", as_json: bool) -> None:
         )
         return
     rows = _overview(info, progress, model, device)
+    rows += [(f"Audit {audit.number}", _describe_audit(audit)) for audit in audits]
     if dead_letters:
         rows.append(("Dead letters", f"{dead_letters:,}; see `yesbox dead-letters list`"))
     output.print_table((), rows)
@@ -98,14 +103,24 @@ def _print_classes(info: ProjectInfo, progress: Progress) -> None:
     output.print_table(
         ("Class", "Boxes", "Likely candidates", "Starts from"),
         (
-            (
-                each.name,
-                *counts.get(each.name, (0, 0)),
-                f"pretrained ({each.pretrained_label})" if each.pretrained_label else "examples",
-            )
+            (each.name, *counts.get(each.name, (0, 0)), _start_of(each, info))
             for each in info.classes
         ),
     )
+
+
+def _start_of(each: ObjectClass, info: ProjectInfo) -> str:
+    if each.pretrained_label:
+        return f"pretrained ({each.pretrained_label})"
+    if each.source_label:
+        return f"virtual ({each.source_label})"
+    return "tags" if info.start is Start.TAGS else "examples"
+
+
+def _describe_audit(audit: Audit) -> str:
+    seen, wrong = sum(c.seen for c in audit.classes), sum(c.wrong for c in audit.classes)
+    sample = f"{audit.state}; {wrong:,} wrong of {seen:,} seen"
+    return f"{sample}, {audit.accepted:,} accepted unseen" if audit.accepted else sample
 
 
 def _job_row(job: Job) -> tuple[str, str, str]:

@@ -81,7 +81,9 @@ class Target:
         if self.project:
             return self.project
         projects = client.list_projects()
-        return projects[0].name if len(projects) == 1 else DEFAULT_PROJECT
+        sources = {info.source_project_id for info in projects}
+        names = [info.name for info in projects if info.id not in sources]
+        return names[0] if len(names) == 1 else DEFAULT_PROJECT
 
     def find(self, client: "Client") -> "Project | None":
         try:
@@ -105,18 +107,25 @@ class Target:
         start: Start | None,
         detector: str | None,
         pretrained_model: str | None,
+        source_set: str | None = None,
     ) -> "Project":
         """Creates the project, or changes what is given of an existing one."""
-        project = self.find(client)
+        name, project = self.project_name(client), self.find(client)
+        source = client.import_source(name, source_set) if source_set else None
+        if source and not (classes or project):
+            classes = source.info().class_names
         if project is None:
             return client.create_project(
-                self.project_name(client),
+                name,
                 classes,
                 start=start or Start.AUTO,
                 detector=detector,
                 pretrained_model=pretrained_model,
+                source=source,
             )
-        project.update(start=start, detector=detector, pretrained_model=pretrained_model)
+        project.update(
+            start=start, detector=detector, pretrained_model=pretrained_model, source=source
+        )
         project.add_classes(classes)
         return project
 

@@ -1,7 +1,7 @@
 """The lines of `answers.jsonl`: one for each thing asked of the oracle, and what each costs."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -18,28 +18,32 @@ MODELLED_SECONDS = {
     "image": 2.0,
     "draw": 6.0,
 }
+REVIEWER = "simulated-oracle"
 RELABELLED = "relabel"
 DRAWN = "drawn"
 CORRECTED = "corrected"
+REMOVED = "removed"
+PRESENT = "present"
 
 
 @dataclass(frozen=True)
 class Entry:
     kind: str  # A key of `MODELLED_SECONDS`.
     task_id: str
-    task_kind: str  # "page", "drawing" or "correction".
+    task_kind: str  # "page", "drawing", "correction" or "tags".
     image_id: str
     answer: str
     class_name: str = ""  # For a relabel, the new class.
     box: Box | None = None
-    crop_id: str = ""
+    crop_id: str = ""  # For a box that is removed, its label's id.
     model_version: int | None = None  # The trained model that proposed the crop.
     file_name: str = ""
     wall_seconds: float = 0.0
 
     @property
     def accepts_box(self) -> bool:
-        return self.kind in ("relabel", "draw") or self.answer == Verdict.YES
+        relabels = self.kind == "relabel" and self.answer != REMOVED
+        return relabels or self.kind == "draw" or self.answer == Verdict.YES
 
     def as_line(self) -> str:
         said = {key: value for key, value in asdict(self).items() if value not in ("", None)}
@@ -87,6 +91,26 @@ def drawing_entries(drawing: Drawing, edit: ImageEdit) -> Iterator[Entry]:
     yield shown
     for each in edit.boxes:
         yield replace(shown, kind="draw", answer=DRAWN, class_name=each.class_name, box=each.box)
+    for label_id in edit.removed_label_ids:
+        yield replace(shown, kind="relabel", answer=REMOVED, crop_id=label_id)
+
+
+def tag_entries(present: Mapping[str, Collection[str]]) -> Iterator[Entry]:
+    """By image id. To say that an image holds nothing costs one tag too."""
+    for image_id, class_names in present.items():
+        for name in sorted(class_names) or [""]:
+            yield Entry("tag", "tags", "tags", image_id, PRESENT if name else "empty", name)
+
+
+def _send_tags(project: Project, entries: Iterable[Entry]) -> None:
+    """The oracle names every class that it sees, so the others are absent."""
+    absent = dict.fromkeys(project.info().class_names, False)
+    tags: dict[str, dict[str, bool]] = {}
+    for entry in entries:
+        said = tags.setdefault(entry.image_id, dict(absent))
+        if entry.answer == PRESENT:
+            said[entry.class_name] = True
+    project.set_tags(tags, reviewer=REVIEWER)
 
 
 def correction_entries(correction: Correction, answer: Box | Verdict) -> Iterator[Entry]:
@@ -98,12 +122,15 @@ def correction_entries(correction: Correction, answer: Box | Verdict) -> Iterato
         yield replace(shown, kind="draw", box=answer)
 
 
-def send_again(project: Project, entries: Sequence[Entry]) -> None:
-    """Sends the answer that one task's entries stand for. If it had arrived, nothing changes."""
+def send_answer(project: Project, entries: Sequence[Entry]) -> None:
+    """Sends the answer that one task's entries stand for. If it has arrived, nothing changes."""
     first = entries[0]
     drawn = [DrawnBox(e.class_name, e.box) for e in entries if e.kind == "draw" and e.box]
-    if first.task_kind == "drawing":
-        project.answer_drawing(first.task_id, ImageEdit(drawn, complete=True))
+    if first.task_kind == "tags":
+        _send_tags(project, entries)
+    elif first.task_kind == "drawing":
+        removed = [entry.crop_id for entry in entries if entry.answer == REMOVED]
+        project.answer_drawing(first.task_id, ImageEdit(drawn, removed, complete=True))
     elif first.task_kind == "correction":
         project.answer_correction(first.task_id, drawn[0].box if drawn else Verdict(first.answer))
     else:

@@ -18,7 +18,7 @@ from yesbox.simulation.settings import SimulationSettings
 from yesbox.simulation.truth import Truth
 from yesbox.types import ImageLabels, ImageState
 
-_RESULTS = ("labels.json", "model.onnx", "report.json", "report.html")
+_RESULTS = ("labels.json", "model.onnx", "model.yml", "report.json", "report.html")
 
 
 def describe_run(dataset: Dataset, settings: SimulationSettings) -> dict[str, object]:
@@ -28,14 +28,15 @@ def describe_run(dataset: Dataset, settings: SimulationSettings) -> dict[str, ob
         digest.update(
             repr((image.name, image.file and image.file.size, image.annotations)).encode()
         )
-    return {**asdict(settings), "truth": digest.hexdigest()}
+    run = {**asdict(settings), "truth": digest.hexdigest()}
+    del run["sweep"]  # It may follow a run that has ended.
+    return run
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.journal = Journal(path)
-        self.model_file = path / "model.onnx"
         self._record = path / "run.json"
 
     @contextmanager

@@ -10,11 +10,20 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from yesbox.errors import InvalidInput, NotFound, NotReady
 from yesbox.files import write_whole
-from yesbox.simulation.entries import Entry, correction_entries, drawing_entries, page_entries
+from yesbox.project import Project
+from yesbox.simulation.entries import (
+    Entry,
+    correction_entries,
+    drawing_entries,
+    page_entries,
+    send_answer,
+    tag_entries,
+)
 from yesbox.simulation.oracle import SimulatedOracle
 from yesbox.simulation.truth import Truth
 from yesbox.tasks import Correction, Drawing, ImageEdit, Page, Relabel, Task, Verdict
@@ -91,6 +100,12 @@ class JournalledOracle:
         answer = self._oracle.correct(correction)
         self._set_aside(correction_entries(correction, answer))
         return answer
+
+    def tag(self, project: Project) -> None:
+        """Tags every image, unless an earlier run has."""
+        if not any(entry.kind == "tag" for entry in self._journal.entries()):
+            self._set_aside(tag_entries(self._oracle.tags()))
+            self._journal.recover(partial(send_answer, project))
 
     def acknowledged(self, task: Task) -> None:
         self._journal.commit()

@@ -1,5 +1,6 @@
 """An oracle that answers from true boxes, as a careful person would."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 
 from yesbox.formats import Annotation
@@ -40,23 +41,42 @@ class SimulatedOracle:
     def answer_page(self, page: Page) -> list[Verdict | Relabel]:
         unmatched = self._unmatched(crop.image.id for crop in page.crops)
         answers: list[Verdict | Relabel] = []
-        for crop in page.crops:
-            invited = answers.count(Verdict.LOOSE) < page.corrections_invited
-            answer, true_box = self._judge(crop, unmatched[crop.image.id], invited)
-            if answer is not Verdict.SKIP and self._errs(crop):
-                answer, true_box = Verdict.YES if answer is Verdict.NO else Verdict.NO, None
-            if true_box:
-                unmatched[crop.image.id].remove(true_box)
-            answers.append(answer)
+        for _, grouped in itertools.groupby(page.crops, lambda crop: crop.track or crop.id):
+            tile = list(grouped)
+            invited = len(tile) == 1 and answers.count(Verdict.LOOSE) < page.corrections_invited
+            judged = [self._judge(crop, unmatched[crop.image.id], invited) for crop in tile]
+            answer = _answer_to_tile(each for each, _ in judged)
+            if answer is not Verdict.SKIP and self._errs(tile[0]):
+                answer = Verdict.YES if answer is Verdict.NO else Verdict.NO
+            for crop, (own, true_box) in zip(tile, judged, strict=True):
+                if true_box and own == answer:
+                    unmatched[crop.image.id].remove(true_box)
+            answers += [answer] * len(tile)
         return answers
 
     def draw(self, drawing: Drawing) -> ImageEdit:
+        """In the sweep it also removes wrong boxes."""
+        image = self._truth.images[drawing.image.id]
         boxes = [
             DrawnBox(true.class_name, true.box)
             for true in self._unmatched([drawing.image.id])[drawing.image.id]
             if true.class_name in drawing.class_names
         ]
-        return ImageEdit(boxes, complete=True)
+        right = match_boxes(drawing.labels, image.boxes, self._min_iou).values()
+        wrong = [
+            label.id
+            for index, label in enumerate(drawing.labels)
+            if drawing.sweep and index not in right and not is_excused(label, image.ignored)
+        ]
+        return ImageEdit(boxes, wrong, complete=True)
+
+    def tags(self) -> dict[str, set[str]]:
+        """The classes in each image."""
+        known = set(self._truth.class_names)
+        return {
+            image_id: {each.class_name for each in (*image.boxes, *image.ignored)} & known
+            for image_id, image in self._truth.images.items()
+        }
 
     def correct(self, correction: Correction) -> Box | Verdict:
         """No, if the object has got another box since this one was called loose."""
@@ -89,6 +109,12 @@ class SimulatedOracle:
         # By the crop's content, so that a page handed out again gets the same answers.
         key = f"error {crop.image.id} {crop.class_name} {[round(x) for x in crop.box]}"
         return seeded_fraction(self._seed, key) < self._error
+
+
+def _answer_to_tile(answers: Iterable[Verdict | Relabel]) -> Verdict | Relabel:
+    """One answer serves all the crops of a track, so a single wrong one makes it a no."""
+    distinct = set(answers) - {Verdict.SKIP}
+    return Verdict.NO if len(distinct) > 1 else next(iter(distinct), Verdict.SKIP)
 
 
 def _closest(box: Box, truth: Iterable[Annotation]) -> tuple[float, Annotation | None]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from yesbox.oversight import Audit
 from yesbox.simulation.entries import CORRECTED, MODELLED_SECONDS, Entry, modelled_seconds
 from yesbox.simulation.scoring import CurvePoint, ScoredLabel, found_curve, unaided_ious
 from yesbox.simulation.settings import SimulationSettings
@@ -49,6 +50,7 @@ class Report:
     images: int
     true_boxes: int
     accepted_boxes: int
+    boxes_by_origin: Mapping[str, int]
     correct_boxes: int
     found_share: float | None
     precision: float | None
@@ -64,6 +66,9 @@ class Report:
     modelled_note: str
     wall_seconds: float
     model_version: int | None
+    model_file: str  # Its name in the output folder; empty if there is no model.
+    model_note: str  # How it was validated and, for hog, which negatives it learnt from.
+    audits: tuple[Audit, ...]
     test: Evaluation | None  # The final model on the held-out images.
     settings: SimulationSettings
     refused: Mapping[str, str]
@@ -80,6 +85,7 @@ class Outcome:
     scored: Sequence[ScoredLabel]
     entries: Sequence[Entry]
     models: Sequence[Model]
+    audits: Sequence[Audit]
     test: Evaluation | None
     refused: Mapping[str, str]
     wall_seconds: float
@@ -90,11 +96,13 @@ def build_report(truth: Truth, settings: SimulationSettings, outcome: Outcome) -
     true_boxes = Counter(box.class_name for image in truth.images.values() for box in image.boxes)
     total = _figures("", true_boxes.total(), scored, entries)
     seconds = modelled_seconds(entries)
+    model = next((model for model in outcome.models if model.in_use), None)
     return Report(
         finished=outcome.finished,
         images=len(truth.images),
         true_boxes=total.true_boxes,
         accepted_boxes=len(scored),
+        boxes_by_origin=dict(Counter(each.label.origin.value for each in scored)),
         correct_boxes=total.correct_boxes,
         found_share=total.found_share,
         precision=total.precision,
@@ -109,7 +117,10 @@ def build_report(truth: Truth, settings: SimulationSettings, outcome: Outcome) -
         modelled_saving=_ratio(MODELLED_SECONDS["draw"] * total.correct_boxes, seconds),
         modelled_note=MODELLED_NOTE,
         wall_seconds=round(outcome.wall_seconds, 1),
-        model_version=next((model.version for model in outcome.models if model.in_use), None),
+        model_version=model.version if model else None,
+        model_file=model_file_name(model) if model else "",
+        model_note=model.note if model else "",
+        audits=tuple(outcome.audits),
         test=outcome.test,
         settings=settings,
         refused=outcome.refused,
@@ -123,8 +134,12 @@ def build_report(truth: Truth, settings: SimulationSettings, outcome: Outcome) -
             for name in truth.class_names
         ),
         rounds=_rounds(outcome),
-        curve=tuple(found_curve(truth, entries)),
+        curve=tuple(found_curve(truth, entries, scored)),
     )
+
+
+def model_file_name(model: Model) -> str:
+    return f"model{model.file_suffix}"
 
 
 def _ratio(part: float, whole: float) -> float | None:
@@ -188,6 +203,9 @@ def headline_figures(report: Report) -> dict[str, str]:
         "Modelled saving": show(report.modelled_saving, ".1f", "×"),
         "Wall time": f"{report.wall_seconds:,.0f} s",
     }
+    for origin in ("audited", "tracked"):
+        if unseen := report.boxes_by_origin.get(origin):
+            figures[f"Accepted unseen, {origin}"] = f"{unseen:,}"
     if test := report.test:
         figures["Held-out AP / AP50"] = f"{test.ap:.1f} / {test.ap50:.1f} ({test.images:,} images)"
     return figures

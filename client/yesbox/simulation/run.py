@@ -11,17 +11,15 @@ from yesbox.errors import AlreadyExists, InvalidInput, NotFound
 from yesbox.formats import read_dataset
 from yesbox.loop import Budget, LoopReport
 from yesbox.project import Project
-from yesbox.simulation.entries import send_again
+from yesbox.simulation.entries import REVIEWER, send_answer
 from yesbox.simulation.folder import RunFolder, describe_run
 from yesbox.simulation.journal import JournalledOracle
 from yesbox.simulation.oracle import SimulatedOracle
-from yesbox.simulation.report import Outcome, Report, build_report
+from yesbox.simulation.report import Outcome, Report, build_report, model_file_name
 from yesbox.simulation.scoring import score_labels, unaided_ious
 from yesbox.simulation.settings import SimulationSettings
 from yesbox.simulation.truth import Truth, classes_with_boxes, split_dataset, without_labels
-from yesbox.types import Evaluation
-
-REVIEWER = "simulated-oracle"
+from yesbox.types import Evaluation, Start
 
 # Takes a few words on the step, and how much of it is done out of how much, if that is known.
 Watcher = Callable[[str, float, float | None], object]
@@ -65,12 +63,15 @@ class Simulation:
         """Runs the loop, or resumes it after any interruption, and writes the output files."""
         with self._folder.locked():
             project = self._open_project(client, project_name)
+            project.update(precision=self._settings.precision)
+            if self._settings.negatives:
+                project.add_negatives(self._settings.negatives).wait()
             job = project.import_dataset(without_labels(self._pool))
             imported = job.wait(partial(on_progress, "Importing images"))
             truth = Truth.of(self._pool, imported.image_ids)
 
             journal = self._folder.journal
-            journal.recover(partial(send_again, project))
+            journal.recover(partial(send_answer, project))
             # Wall time goes on from the last answer of an interrupted run.
             started = self._started - max((e.wall_seconds for e in journal.entries()), default=0)
             loop = self._run_loop(project, truth, started, budget, on_progress)
@@ -84,6 +85,7 @@ class Simulation:
                 scored=scored,
                 entries=journal.entries(),
                 models=project.models(),
+                audits=project.audits(),
                 test=test,
                 refused={**imported.refused, **(test.refused if test else {})},
                 wall_seconds=time.monotonic() - started,
@@ -104,6 +106,7 @@ class Simulation:
                 detector=settings.detector,
                 pretrained_model=settings.pretrained_model,
                 seed=settings.seed,
+                source=client.import_source(name, settings.source) if settings.source else None,
             )
         if not self._folder.resumes(project.id, run):
             info = project.info()
@@ -137,8 +140,12 @@ class Simulation:
         def watch(report: LoopReport) -> None:
             on_progress(report.progress.activity, report.progress.boxes, true_boxes)
 
+        journalled = JournalledOracle(oracle, self._folder.journal, truth, started)
+        if self._settings.start == Start.TAGS:
+            journalled.tag(project)
         return project.run_loop(
-            JournalledOracle(oracle, self._folder.journal, truth, started),
+            journalled,
+            sweep=self._settings.sweep,
             budget=budget,
             on_progress=watch,
             reviewer=REVIEWER,
@@ -150,10 +157,10 @@ class Simulation:
         if not any(model.in_use for model in project.models()):
             # A budget, or a pretrained start on few images, ended the loop before any round.
             project.train().wait(lambda job: on_progress("Training", 100 * job.fraction_done, 100))
-        version = project.model().version
+        model = project.model()
         on_progress("Exporting the model", 0, None)
-        project.download_model(self._folder.model_file, version)
+        project.download_model(self._folder.path / model_file_name(model), model.version)
         if not self._test.images:
             return None
         scoring = partial(on_progress, "Scoring held-out images")
-        return project.evaluate(self._test, version=version, on_progress=scoring)
+        return project.evaluate(self._test, version=model.version, on_progress=scoring)

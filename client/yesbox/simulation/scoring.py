@@ -8,11 +8,12 @@ from yesbox.formats import Annotation
 from yesbox.simulation.entries import MODELLED_SECONDS, Entry
 from yesbox.simulation.matching import is_excused, match_boxes
 from yesbox.simulation.truth import Truth
-from yesbox.types import Label, Origin
+from yesbox.types import Box, Label, Origin
 
 
 @dataclass(frozen=True)
 class ScoredLabel:
+    image_id: str
     label: Label
     iou: float | None  # With the true box that it matches; None if it is wrong.
 
@@ -39,9 +40,9 @@ def score_labels(truth: Truth, labels: Mapping[str, Sequence[Label]]) -> Iterato
         true_box_of = {index: image.boxes[true].box for true, index in matches.items()}
         for index, label in enumerate(accepted):
             if index in true_box_of:
-                yield ScoredLabel(label, label.box.iou(true_box_of[index]))
+                yield ScoredLabel(image_id, label, label.box.iou(true_box_of[index]))
             elif not is_excused(label, image.ignored):
-                yield ScoredLabel(label, None)
+                yield ScoredLabel(image_id, label, None)
 
 
 def unaided_ious(scored: Iterable[ScoredLabel]) -> list[float]:
@@ -49,19 +50,38 @@ def unaided_ious(scored: Iterable[ScoredLabel]) -> list[float]:
     return [each.iou for each in scored if each.iou is not None and not each.by_hand]
 
 
-def found_curve(truth: Truth, entries: Sequence[Entry]) -> list[CurvePoint]:
+def found_curve(
+    truth: Truth, entries: Sequence[Entry], scored: Sequence[ScoredLabel]
+) -> list[CurvePoint]:
     """Replays the answers: the true boxes found after each task, against modelled time."""
     accepted: defaultdict[str, list[Annotation]] = defaultdict(list)
     found_in: defaultdict[str, int] = defaultdict(int)
     points: dict[str, CurvePoint] = {}
+    unseen = _unseen_by_last_seen(scored)
     seconds, found = 0.0, 0
     for entry in entries:
         seconds += MODELLED_SECONDS[entry.kind]
         if entry.accepts_box and entry.box:
-            boxes = accepted[entry.image_id]
-            boxes.append(Annotation(entry.class_name, entry.box))
-            matched = len(match_boxes(boxes, truth.images[entry.image_id].boxes))
-            found += matched - found_in[entry.image_id]
-            found_in[entry.image_id] = matched
+            gained = [(entry.image_id, Annotation(entry.class_name, entry.box))]
+            for image_id, box in gained + unseen.pop((entry.image_id, entry.box), []):
+                accepted[image_id].append(box)
+                matched = len(match_boxes(accepted[image_id], truth.images[image_id].boxes))
+                found += matched - found_in[image_id]
+                found_in[image_id] = matched
         points[entry.task_id] = CurvePoint(seconds, found)
     return [CurvePoint(0.0, 0), *points.values()]
+
+
+def _unseen_by_last_seen(
+    scored: Sequence[ScoredLabel],
+) -> dict[tuple[str, Box], list[tuple[str, Annotation]]]:
+    """Audited and tracked boxes are no answers. Each came with the last box accepted before it."""
+    unseen = defaultdict(list)
+    last_seen = ("", Box(0, 0, 0, 0))
+    for each in sorted(scored, key=lambda each: int(each.label.id)):
+        if each.label.origin in (Origin.AUDITED, Origin.TRACKED):
+            box = Annotation(each.label.class_name, each.label.box)
+            unseen[last_seen].append((each.image_id, box))
+        else:
+            last_seen = (each.image_id, each.label.box)
+    return unseen

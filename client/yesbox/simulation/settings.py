@@ -16,6 +16,10 @@ class SimulationSettings:
     test_share: float = 0.0  # Images kept out of the project, to score the final model on.
     oracle_error: float = 0.0  # The chance that an answer to a crop is flipped.
     oracle_iou: float = 0.5  # The overlap from which the oracle says yes.
+    precision: float | None = None  # At which an audit may accept boxes unseen.
+    sweep: bool = False  # Then go through every image that is not complete.
+    source: str | None = None  # A labelled synthetic set, for the virtual start.
+    negatives: str | None = None  # Images that hold no object of any class.
 
     def __post_init__(self) -> None:
         to_wire.choice(Start, self.start)

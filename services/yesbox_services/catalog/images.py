@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from yesbox.errors import InvalidInput, NotFound
-from yesbox.v1.events_pb2 import ImagesAdded
-from yesbox.v1.resources_pb2 import Image
+from yesbox.v1.events_pb2 import ImagesAdded, ImagesRemoved
+from yesbox.v1.resources_pb2 import Image, Moment
 from yesbox_services.catalog.projects import project_row
 from yesbox_services.catalog.tables import image_names, images, projects
 from yesbox_services.runtime import paging
 from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.objects import ObjectStore, image_key
 from yesbox_services.runtime.outbox import emit
 
 _MAX_IDS = 10_000
@@ -28,6 +29,7 @@ class Arrival:
     width: int
     height: int
     extension: str
+    moment: Moment | None = None
 
 
 def record_arrivals(
@@ -45,9 +47,14 @@ def record_arrivals(
         if not known[-1]:
             size = {"width": arrival.width, "height": arrival.height}
             details = {"split": arrival.split, "extension": arrival.extension}
-            new_images.append(place | size | details | {"id": arrival.image_id})
+            moment = {"moment": arrival.moment.SerializeToString() if arrival.moment else None}
+            new_images.append(place | size | details | moment | {"id": arrival.image_id})
             by_id[arrival.image_id] = announced[arrival.image_id] = Image(
-                id=arrival.image_id, width=arrival.width, height=arrival.height, split=arrival.split
+                id=arrival.image_id,
+                width=arrival.width,
+                height=arrival.height,
+                split=arrival.split,
+                moment=arrival.moment,
             )
         image = by_id[arrival.image_id]
         if arrival.name not in image.names:
@@ -85,15 +92,43 @@ def get_row(connection: Connection, project_id: str, image_id: str) -> Row[Any]:
     return row
 
 
-def get_many(connection: Connection, project_id: str, image_ids: Sequence[str]) -> list[Image]:
-    if len(image_ids) > _MAX_IDS:
-        raise InvalidInput(f"Ask for at most {_MAX_IDS} images at once, not {len(image_ids)}.")
+def get_many(
+    connection: Connection, project_id: str, image_ids: Sequence[str], *, allow_missing: bool
+) -> list[Image]:
+    _check_count(image_ids)
     project_row(connection, project_id)
     by_id = _by_id(connection, project_id, set(image_ids))
     for image_id in image_ids:
-        if image_id not in by_id:
+        if image_id not in by_id and not allow_missing:
             raise _no_such_image(image_id)
-    return [by_id[image_id] for image_id in image_ids]
+    return [by_id[image_id] for image_id in image_ids if image_id in by_id]
+
+
+def delete(connection: Connection, project_id: str, image_ids: Sequence[str]) -> int:
+    """Their files are freed by way of the event, so that a crash cannot leave them behind."""
+    _check_count(image_ids)
+    project = project_row(connection, project_id, lock=True)
+    these = images.delete().where(images.c.project_id == project_id, images.c.id.in_(image_ids))
+    deleted = connection.scalars(these.returning(images.c.id)).all()
+    if deleted:
+        left = project.image_count - len(deleted)
+        connection.execute(projects.update().filter_by(id=project_id).values(image_count=left))
+        emit(connection, ImagesRemoved(project_id=project_id, image_ids=deleted))
+    return len(deleted)
+
+
+def free_files(connection: Connection, objects: ObjectStore, removed: ImagesRemoved) -> None:
+    """Under the project's lock, and only of those that have not been added again."""
+    project = project_row(connection, removed.project_id, lock=True)
+    back = _by_id(connection, project.id, removed.image_ids)
+    for image_id in set(removed.image_ids) - back.keys():
+        objects.delete(image_key(project.id, image_id))
+    connection.execute(projects.update().filter_by(id=project.id).values(sweeps=project.sweeps + 1))
+
+
+def _check_count(image_ids: Sequence[str]) -> None:
+    if len(image_ids) > _MAX_IDS:
+        raise InvalidInput(f"Name at most {_MAX_IDS} images at once, not {len(image_ids)}.")
 
 
 def get_page(
@@ -118,7 +153,12 @@ def _with_names(
 ) -> dict[str, Image]:
     by_id = {
         row.id: Image(
-            id=row.id, width=row.width, height=row.height, split=row.split, position=row.position
+            id=row.id,
+            width=row.width,
+            height=row.height,
+            split=row.split,
+            position=row.position,
+            moment=Moment.FromString(row.moment) if row.moment else None,
         )
         for row in rows
     }

@@ -9,18 +9,15 @@ from sqlalchemy import Connection, Row
 from yesbox.errors import AlreadyExists, InvalidInput, NotFound
 from yesbox.v1 import catalog_pb2, events_pb2, proposals_pb2
 from yesbox.v1.resources_pb2 import ObjectClass, Project, Start
-from yesbox_services.catalog import names
-from yesbox_services.catalog.tables import classes, projects
+from yesbox_services.catalog import classes, names, options, tables
+from yesbox_services.catalog.tables import projects
 from yesbox_services.runtime import paging
 from yesbox_services.runtime.access import current_caller
 from yesbox_services.runtime.database import insert_or_ignore, lock_row, upsert
 from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.service import Context
-from yesbox_vision.detectors import DETECTOR_NAMES
 
-DEFAULT_DETECTOR = "quick"
-DEFAULT_PRETRAINED_MODEL = "facebook/detr-resnet-50"
-_MAX_CLASSES = 5000
+_CLASS_FIELDS = ("id", "name", "pretrained_label", "guideline", "source_label")
 
 
 class Projects:
@@ -30,15 +27,22 @@ class Projects:
 
     def create(self, request: catalog_pb2.CreateProjectRequest) -> Project:
         project = Project(
-            id=uuid.uuid4().hex, name=names.clean_name(request.name, "project"), seed=request.seed
+            id=uuid.uuid4().hex,
+            name=names.clean_name(request.name, "project"),
+            seed=request.seed,
+            start=request.start,
+            detector=request.detector,
+            pretrained_model=request.pretrained_model,
+            source_project_id=request.source_project_id,
+            votes=1,
         )
-        _set_options(project, request.start, request.detector, request.pretrained_model)
-        _append_classes(project, request.class_names)
+        options.settle(project)
+        classes.append(project, request.class_names)
         with self._database.read() as connection:
             if earlier := _made_earlier(connection, project.name, request.request_id):
                 return earlier
         self._match(project, project.classes)
-        row = _options(project) | {"id": project.id, "name": project.name, "seed": project.seed}
+        row = options.of(project) | {"id": project.id, "name": project.name, "seed": project.seed}
         row |= {"request_id": request.request_id, "image_count": 0, "last_position": 0}
         with self._database.write() as connection:
             while not insert_or_ignore(connection, projects, row):
@@ -75,23 +79,41 @@ class Projects:
             return [_to_project(connection, row) for row in rows], token
 
     def update(self, request: catalog_pb2.UpdateProjectRequest) -> Project:
+        def matched_by(project: Project) -> object:
+            virtual = options.starts_virtually(project)
+            return project.start, project.pretrained_model, project.source_project_id, virtual
+
         def edit(project: Project) -> None:
-            start, detector, model = (
-                getattr(request if request.HasField(field) else project, field)
-                for field in ("start", "detector", "pretrained_model")
-            )
-            matched_by = project.start, project.pretrained_model
-            _set_options(project, start, detector, model)
-            if (project.start, project.pretrained_model) != matched_by:
+            before = matched_by(project)
+            for field, value in request.ListFields():
+                if field.name in options.NAMES:
+                    setattr(project, field.name, value)
+            options.settle(project)
+            if matched_by(project) != before:
                 self._match(project, project.classes)
 
         return self._change(request.project_id, edit)
 
     def add_classes(self, project_id: str, class_names: Sequence[str]) -> Project:
         def edit(project: Project) -> None:
-            self._match(project, _append_classes(project, class_names))
+            self._match(project, classes.append(project, class_names))
 
         return self._change(project_id, edit)
+
+    def update_class(self, request: catalog_pb2.UpdateClassRequest) -> Project:
+        def edit(project: Project) -> None:
+            if request.HasField("name"):
+                classes.rename(project, request.class_id, request.name)
+            if request.HasField("guideline"):
+                classes.set_guideline(project, request.class_id, request.guideline)
+
+        return self._change(request.project_id, edit)
+
+    def merge_class(self, request: catalog_pb2.MergeClassRequest) -> Project:
+        def edit(project: Project) -> None:
+            classes.merge(project, request.class_id, request.into_class_id)
+
+        return self._change(request.project_id, edit)
 
     def delete(self, project_id: str) -> None:
         with self._database.write() as connection:
@@ -111,21 +133,37 @@ class Projects:
                 before.image_count = after.image_count = current.image_count
                 if current == before:
                     update = projects.update().where(projects.c.id == project_id)
-                    connection.execute(update.values(_options(after)))
+                    connection.execute(update.values(options.of(after)))
                     _save_classes_and_announce(connection, after)
                     return after
 
     def _match(self, project: Project, to_match: Sequence[ObjectClass]) -> None:
-        labels: Sequence[str] = ()
-        if to_match and project.start != Start.START_EXAMPLES:
+        """Finds each class in the pretrained detector or in the synthetic set."""
+        pretrained: Sequence[str] = ()
+        synthetic: Sequence[str] = ()
+        if options.starts_virtually(project):
+            synthetic = self._source_labels(project)
+        elif to_match and project.start in (Start.START_AUTO, Start.START_PRETRAINED):
             request = proposals_pb2.ListPretrainedLabelsRequest(
                 pretrained_model=project.pretrained_model
             )
-            labels = self._stubs.proposals.ListPretrainedLabels(request).labels
+            pretrained = self._stubs.proposals.ListPretrainedLabels(request).labels
         for each in to_match:
-            each.pretrained_label = names.match_label(each.name, labels)
+            each.pretrained_label = names.match_label(each.name, pretrained)
+            each.source_label = names.match_label(each.name, synthetic)
             if project.start == Start.START_PRETRAINED and not each.pretrained_label:
-                raise names.unknown_class_error(each.name, project.pretrained_model, labels)
+                raise names.unknown_class_error(each.name, project.pretrained_model, pretrained)
+        unknown = to_match and not any(each.source_label for each in project.classes)
+        if project.start == Start.START_VIRTUAL and unknown:
+            raise InvalidInput(
+                f"The virtual world has only {', '.join(map(repr, synthetic))}. Bring a synthetic "
+                "set of your own with --source, or use --start examples."
+            )
+
+    def _source_labels(self, project: Project) -> list[str]:
+        if not project.source_project_id:
+            return ["person"]
+        return [each.name for each in self.get(project.source_project_id).classes]
 
 
 def project_row(connection: Connection, project_id: str, *, lock: bool = False) -> Row[Any]:
@@ -148,54 +186,26 @@ def _made_earlier(connection: Connection, name: str, request_id: str) -> Project
     return _to_project(connection, row)
 
 
-def _set_options(project: Project, start: Start.ValueType, detector: str, model: str) -> None:
-    if start not in Start.values():
-        raise InvalidInput(f"This server does not know the start numbered {start}. Upgrade it.")
-    project.start = start or Start.START_AUTO
-    project.detector = detector.strip() or DEFAULT_DETECTOR
-    project.pretrained_model = model.strip() or DEFAULT_PRETRAINED_MODEL
-    if project.detector not in DETECTOR_NAMES:
-        raise InvalidInput(f"There is no detector {detector!r}. Use {', '.join(DETECTOR_NAMES)}.")
-
-
-def _options(project: Project) -> dict[str, Any]:
-    return {name: getattr(project, name) for name in ("start", "detector", "pretrained_model")}
-
-
-def _append_classes(project: Project, class_names: Sequence[str]) -> list[ObjectClass]:
-    fresh = names.new_class_names(class_names, (each.name for each in project.classes))
-    if len(project.classes) + len(fresh) > _MAX_CLASSES:
-        raise InvalidInput(f"A project holds at most {_MAX_CLASSES} classes.")
-    first_id = max((each.id for each in project.classes), default=0) + 1
-    return [project.classes.add(id=id_, name=name) for id_, name in enumerate(fresh, first_id)]
-
-
 def _save_classes_and_announce(connection: Connection, project: Project) -> None:
     rows = [
-        {
-            "project_id": project.id,
-            "id": c.id,
-            "name": c.name,
-            "pretrained_label": c.pretrained_label,
-        }
-        for c in project.classes
+        {"project_id": project.id} | {name: getattr(each, name) for name in _CLASS_FIELDS}
+        for each in project.classes
     ]
-    upsert(connection, classes, rows)
+    upsert(connection, tables.classes, rows)
+    for class_id, into_id in project.merged_into.items():
+        merged = tables.classes.update().filter_by(project_id=project.id, id=class_id)
+        connection.execute(merged.values(merged_into=into_id))
     emit(connection, events_pb2.ProjectChanged(project_id=project.id))
 
 
 def _to_project(connection: Connection, row: Row[Any]) -> Project:
-    query = classes.select().where(classes.c.project_id == row.id).order_by(classes.c.id)
-    return Project(
-        id=row.id,
-        name=row.name,
-        classes=[
-            ObjectClass(id=each.id, name=each.name, pretrained_label=each.pretrained_label)
-            for each in connection.execute(query)
-        ],
-        start=row.start,
-        detector=row.detector,
-        pretrained_model=row.pretrained_model,
-        seed=row.seed,
-        image_count=row.image_count,
+    query = tables.classes.select().filter_by(project_id=row.id).order_by(tables.classes.c.id)
+    project = Project(
+        id=row.id, name=row.name, seed=row.seed, image_count=row.image_count, **options.of(row)
     )
+    for each in connection.execute(query):
+        if each.merged_into:
+            project.merged_into[each.id] = each.merged_into
+        else:
+            project.classes.add(**{name: getattr(each, name) for name in _CLASS_FIELDS})
+    return project

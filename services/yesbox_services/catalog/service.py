@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import grpc
 
+from yesbox.errors import NotFound
 from yesbox.v1 import catalog_pb2 as pb
-from yesbox.v1.events_pb2 import ProjectDeleted
+from yesbox.v1.events_pb2 import ImagesRemoved, ProjectDeleted
 from yesbox_services.catalog import images, tokens
 from yesbox_services.catalog.administration import AdministrationServicer
 from yesbox_services.catalog.projects import Projects
@@ -24,12 +26,18 @@ def create(context: Context) -> Service:
     def free_objects(event: ProjectDeleted) -> None:
         context.objects.delete_prefix(f"{event.project_id}/")
 
+    def free_files(event: ImagesRemoved) -> None:
+        with suppress(NotFound), context.database.write() as connection:
+            images.free_files(connection, context.objects, event)
+
     def count_dead_letters() -> Counter[str]:
         return Counter(letter.group for letter in context.bus.dead_letters())
 
     return Service(
         CatalogServicer(context),
-        subscriptions=[Subscription("clean-up", {ProjectDeleted: free_objects})],
+        subscriptions=[
+            Subscription("clean-up", {ProjectDeleted: free_objects, ImagesRemoved: free_files})
+        ],
         gauges=[Gauge("yesbox_dead_letters", "Events given up on.", "group", count_dead_letters)],
         find_token=partial(tokens.find, context.database),
     )
@@ -78,6 +86,23 @@ class CatalogServicer(AdministrationServicer):
         project = self._projects.add_classes(request.project_id, request.class_names)
         return pb.AddClassesResponse(project=project)
 
+    def UpdateClass(
+        self, request: pb.UpdateClassRequest, context: grpc.ServicerContext
+    ) -> pb.UpdateClassResponse:
+        return pb.UpdateClassResponse(project=self._projects.update_class(request))
+
+    def MergeClass(
+        self, request: pb.MergeClassRequest, context: grpc.ServicerContext
+    ) -> pb.MergeClassResponse:
+        return pb.MergeClassResponse(project=self._projects.merge_class(request))
+
+    def DeleteImages(
+        self, request: pb.DeleteImagesRequest, context: grpc.ServicerContext
+    ) -> pb.DeleteImagesResponse:
+        with self._database.write() as connection:
+            deleted = images.delete(connection, request.project_id, request.image_ids)
+        return pb.DeleteImagesResponse(deleted=deleted)
+
     def AddImages(
         self, request_iterator: Iterator[pb.AddImagesRequest], context: grpc.ServicerContext
     ) -> Iterator[pb.AddImagesResponse]:
@@ -88,7 +113,12 @@ class CatalogServicer(AdministrationServicer):
     ) -> pb.ListImagesResponse:
         with self._database.read() as connection:
             if request.image_ids:
-                found = images.get_many(connection, request.project_id, request.image_ids)
+                found = images.get_many(
+                    connection,
+                    request.project_id,
+                    request.image_ids,
+                    allow_missing=request.allow_missing,
+                )
                 return pb.ListImagesResponse(images=found)
             page, token = images.get_page(
                 connection, request.project_id, request.page_size, request.page_token

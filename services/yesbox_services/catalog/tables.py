@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
+    LargeBinary,
     Table,
     Text,
     UniqueConstraint,
@@ -31,6 +32,12 @@ projects = Table(
     Column("image_count", BigInteger, nullable=False),
     # Counts the names ever added, and so orders images and their names.
     Column("last_position", BigInteger, nullable=False),
+    Column("precision", Double, nullable=False, server_default="0"),
+    Column("votes", Integer, nullable=False, server_default="1"),
+    Column("check_share", Double, nullable=False, server_default="0"),
+    Column("source_project_id", Text, nullable=False, server_default=""),
+    # Counts the times that deleted images' files were freed, so that an upload can notice.
+    Column("sweeps", BigInteger, nullable=False, server_default="0"),
 )
 
 classes = Table(
@@ -40,6 +47,10 @@ classes = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("pretrained_label", Text, nullable=False),
+    Column("guideline", Text, nullable=False, server_default=""),
+    Column("source_label", Text, nullable=False, server_default=""),
+    # The class that it is now part of; 0 while it stands.
+    Column("merged_into", Integer, nullable=False, server_default="0"),
 )
 
 images = Table(
@@ -53,6 +64,8 @@ images = Table(
     Column("split", Text, nullable=False),
     # Suits the bytes, whatever the names say.
     Column("extension", Text, nullable=False),
+    # A frame's `Moment` message; empty for a photo.
+    Column("moment", LargeBinary),
     UniqueConstraint("project_id", "position"),
 )
 

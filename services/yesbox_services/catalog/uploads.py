@@ -11,9 +11,13 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Thread
+from typing import Any
+
+from sqlalchemy import Row
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.catalog_pb2 import AddImagesRequest, AddImagesResponse
+from yesbox.v1.resources_pb2 import Moment
 from yesbox_services.catalog import images
 from yesbox_services.catalog.backlog import Backlog
 from yesbox_services.catalog.names import clean_file_name
@@ -31,8 +35,9 @@ _EXTENSIONS = {"JPEG": ".jpg", "MPO": ".jpg", "HEIF": ".heic"}
 class _Checked:
     name: str
     arrival: images.Arrival | None = None
-    # None if the store holds the bytes already.
-    data: bytes | None = None
+    data: bytes = b""
+    # Whether the store holds the bytes already.
+    stored: bool = False
     refusal: str = ""
 
 
@@ -48,7 +53,8 @@ class Uploads:
         if first is None:
             return
         with self._database.read() as connection:
-            project_id = project_row(connection, first.project_id).id
+            project = project_row(connection, first.project_id)
+        project_id = project.id
         backlog = Backlog[Future[_Checked]](max_items=64, max_bytes=32 << 20, linger_seconds=0.1)
         failures: list[Exception] = []
 
@@ -66,7 +72,7 @@ class Uploads:
         Thread(target=read_stream, name="upload-reader", daemon=True).start()
         try:
             while batch := backlog.take_batch():
-                yield from self._store(project_id, [check.result() for check in batch])
+                yield from self._store(project, [check.result() for check in batch])
         finally:
             backlog.close()
         if failures:
@@ -81,37 +87,38 @@ class Uploads:
                 raise InvalidInput("it is for another project than the upload's first file")
             if split not in _SPLITS:
                 raise InvalidInput(f"the split {split!r} is not train, val or test")
-            name = clean_file_name(file.name)
+            name, moment = clean_file_name(file.name), _checked_moment(file.request.moment)
             image_id = hashlib.sha256(file.data).hexdigest()
             with self._database.read() as connection:
                 row = images.find_row(connection, project_id, image_id)
             if row is not None:
                 arrival = images.Arrival(
-                    image_id, name, split, row.width, row.height, row.extension
+                    image_id, name, split, row.width, row.height, row.extension, moment
                 )
                 # Importing again mends a store that has lost the file.
                 stored = self._objects.exists(image_key(project_id, image_id))
-                return _Checked(file.name, arrival, None if stored else file.data)
+                return _Checked(file.name, arrival, file.data, stored)
             info = inspect_image(file.data)
         except (InvalidInput, UnreadableImage) as error:
             return _Checked(file.name, refusal=str(error))
         extension = _EXTENSIONS.get(info.format, f".{info.format.lower()}")
-        arrival = images.Arrival(image_id, name, split, info.width, info.height, extension)
+        arrival = images.Arrival(image_id, name, split, info.width, info.height, extension, moment)
         return _Checked(file.name, arrival, file.data)
 
-    def _store(self, project_id: str, batch: Sequence[_Checked]) -> Iterator[AddImagesResponse]:
+    def _store(self, project: Row[Any], batch: Sequence[_Checked]) -> Iterator[AddImagesResponse]:
+        """`project` is as it was when the upload began."""
+        project_id = project.id
+        files = {image_key(project_id, f.arrival.image_id): f for f in batch if f.arrival}
         # Bytes first: a crash may leave a file without a record, never a record without its file.
-        self._objects.put_many(
-            {
-                image_key(project_id, file.arrival.image_id): file.data
-                for file in batch
-                if file.arrival and file.data
-            }
-        )
+        self._objects.put_many({key: file.data for key, file in files.items() if not file.stored})
         arrivals = [file.arrival for file in batch if file.arrival]
         try:
             with self._database.write() as connection:
                 outcomes = iter(images.record_arrivals(connection, project_id, arrivals))
+                if project_row(connection, project_id).sweeps != project.sweeps:
+                    # One of them may have been deleted a moment ago, and its new file freed.
+                    lost = [key for key in files if not self._objects.exists(key)]
+                    self._objects.put_many({key: files[key].data for key in lost})
         except NotFound:
             # The project was deleted under the upload, and may have been swept already.
             self._objects.delete_prefix(f"{project_id}/")
@@ -122,3 +129,12 @@ class Uploads:
                 yield AddImagesResponse(name=file.name, image=image, known=known)
             else:
                 yield AddImagesResponse(name=file.name, refusal=file.refusal)
+
+
+def _checked_moment(moment: Moment) -> Moment | None:
+    if not moment.clip:
+        return None
+    if not (0 <= moment.seconds < 1e11 and 0 < moment.frame < 2**53):
+        raise InvalidInput("its frame number or its time is out of range")
+    moment.clip = clean_file_name(moment.clip)
+    return moment

@@ -1,128 +1,157 @@
-"""Finds the candidates in the images that the oracle asks about."""
+"""Looks at the stored images that the oracle asks about."""
 
-import functools
 import hashlib
+import itertools
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
 
+from google.protobuf.message import Message
+
+from yesbox.errors import NotFound
 from yesbox.v1 import events_pb2 as events
 from yesbox.v1 import resources_pb2 as resources
-from yesbox.v1.proposals_pb2 import GetProposalsRequest
-from yesbox.v1.training_pb2 import GetModelRequest
+from yesbox_services.detection.search import Picture, Search
+from yesbox_services.detection.versions import Versions
 from yesbox_services.learning import wire
-from yesbox_services.learning.models import load_model
 from yesbox_services.learning.pictures import Pictures
 from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.peers import get_images, get_project, label_pages
 from yesbox_services.runtime.service import Context
-from yesbox_vision.boxes import Detections, scale_of
-from yesbox_vision.detectors.quick.extractor import extractor_for
-from yesbox_vision.detectors.quick.feature_spec import FeatureSpec, precision_for
-from yesbox_vision.detectors.quick.runner import QuickRunner
-from yesbox_vision.mining import Known, mine
-from yesbox_vision.sessions import images_at_once, inference_device
+from yesbox_vision import stretches
+from yesbox_vision.doubts import doubts_about
+from yesbox_vision.mining import Known, Mined
+from yesbox_vision.sessions import images_at_once
 
 # Keeps an event under Kafka's default limit of 1 MB. The rest are found by the next mining.
-MAX_CANDIDATES_AN_EVENT = 900
+MAX_CANDIDATE_BYTES = 900_000
+HARD_NEGATIVES_AN_IMAGE = 3
+
+Result = TypeVar("Result")
 
 
 class Miner:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._runner = functools.lru_cache(maxsize=2)(self._load_runner)
+    def __init__(self, context: Context, versions: Versions) -> None:
+        self._context, self._stubs, self._versions = context, context.stubs, versions
 
     def on_candidates_wanted(self, wanted: events.CandidatesWanted) -> None:
-        project = get_project(self._context.stubs, wanted.project_id)
-        if not any(object_class.pretrained_label for object_class in project.classes):
+        project = get_project(self._stubs, wanted.project_id)
+        if wanted.negatives or not any(each.pretrained_label for each in project.classes):
             self._mine(project, wanted)
             return
+        images = self._images(project.id, wanted.image_ids)
         proposals_wanted = events.ProposalsWanted(
-            project_id=project.id, pretrained_model=project.pretrained_model, mining=wanted
+            project_id=project.id,
+            pretrained_model=project.pretrained_model,
+            mining=wanted,
+            image_ids=[images[index].id for index in _indices_to_search(images, wanted)],
         )
-        with self._context.database.write() as connection:
-            emit(connection, proposals_wanted, key=str(wanted.ticket))
+        self._emit(proposals_wanted, key=str(wanted.ticket))
 
     def on_proposals_ready(self, ready: events.ProposalsReady) -> None:
-        self._mine(get_project(self._context.stubs, ready.project_id), ready.mining)
+        self._mine(get_project(self._stubs, ready.project_id), ready.mining)
 
-    def _load_runner(self, project_id: str, version: int) -> QuickRunner:
-        request = GetModelRequest(project_id=project_id, version=version)
-        model = self._context.stubs.training.GetModel(request).model
-        return QuickRunner(load_model(self._context.objects, model.object_key))
+    def on_doubts_wanted(self, wanted: events.DoubtsWanted) -> None:
+        project = get_project(self._stubs, wanted.project_id)
+        model = self._versions.get(project.id, wanted.model_version)
+
+        def doubt(picture: Picture, labels: resources.ImageLabels) -> list[tuple[str, float]]:
+            found = model.glance(project, partial(picture.pixels, None), picture.features)
+            accepted = wire.in_fractions(wire.as_detections(labels.labels), picture.image)
+            doubts = doubts_about(accepted, found).tolist()
+            return list(zip((label.id for label in labels.labels), doubts, strict=True))
+
+        by_image = self._for_each(project.id, self._images(project.id, wanted.image_ids), doubt)
+        doubts = dict(itertools.chain(*by_image))
+        self._emit(events.DoubtsFound(project_id=project.id, request=wanted, doubts=doubts))
 
     def _mine(self, project: resources.Project, wanted: events.CandidatesWanted) -> None:
-        stubs = self._context.stubs
-        images = get_images(stubs, project.id, wanted.image_ids)
-        pages = label_pages(stubs, project.id, wanted.image_ids)
-        runner = self._runner(project.id, wanted.model_version) if wanted.model_version else None
+        version, images = wanted.model_version, self._images(project.id, wanted.image_ids)
+        model = self._versions.get(project.id, version) if version else None
+        search = Search(self._stubs, project, model, version, not wanted.negatives, wanted.thorough)
 
-        def mine_one(labels: resources.ImageLabels) -> list[resources.Candidate]:
-            return self._mine_image(project, wanted, runner, images[labels.image_id], labels)
+        def mine(picture: Picture, labels: resources.ImageLabels) -> list[Mined]:
+            if wanted.negatives:
+                return search.run(picture, Known())[:HARD_NEGATIVES_AN_IMAGE]
+            return search.run(picture, _known(labels, picture.image))
+
+        searched = _indices_to_search(images, wanted)
+        by_image = self._for_each(project.id, [images[index] for index in searched], mine)
+        found = dict(zip(searched, by_image, strict=True))
+        if wanted.stretch:
+            tracks = stretches.link(found, [image.moment.seconds for image in images])
+        else:
+            tracks = [[(index, each)] for index, mined in found.items() for each in mined]
+        candidates = []
+        for number, track in enumerate(tracks):
+            for index, mined in track:
+                candidates.append(candidate := search.as_message(mined, images[index]))
+                candidate.id = _unique(wanted.ticket, images[index].id, number)
+                candidate.track = _unique(wanted.ticket, number) if len(track) > 1 else ""
+        reply = events.CandidatesMined(
+            project_id=project.id, mining=wanted, candidates=_best_that_fit(candidates)
+        )
+        self._emit(reply, key=wanted.image_ids[0])
+
+    def _images(self, project_id: str, image_ids: Sequence[str]) -> list[resources.Image]:
+        held = get_images(self._stubs, project_id, image_ids)
+        return [held[image_id] for image_id in image_ids if image_id in held]
+
+    def _for_each(
+        self,
+        project_id: str,
+        images: Sequence[resources.Image],
+        look: Callable[[Picture, resources.ImageLabels], list[Result]],
+    ) -> list[list[Result]]:
+        """An image that is deleted meanwhile gives nothing."""
+        pages = label_pages(self._stubs, project_id, [i.id for i in images]) if images else ()
+        said = {labels.image_id: labels for page in pages for labels in page.images}
+        pictures = Pictures(self._context, project_id)
+
+        def look_at(image: resources.Image) -> list[Result]:
+            pixels, features = partial(pictures.pixels, image.id), partial(pictures.features, image)
+            try:
+                return (
+                    look(Picture(image, pixels, features), said[image.id])
+                    if image.id in said
+                    else []
+                )
+            except NotFound:
+                if get_images(self._stubs, project_id, [image.id]):
+                    raise
+                return []
 
         with ThreadPoolExecutor(images_at_once()) as pool:
-            by_image = pool.map(mine_one, [labels for page in pages for labels in page.images])
-            candidates = sorted(
-                (c for found in by_image for c in found), key=lambda c: -c.probability
-            )
-        mined = events.CandidatesMined(
-            project_id=project.id, mining=wanted, candidates=candidates[:MAX_CANDIDATES_AN_EVENT]
-        )
+            return list(pool.map(look_at, images))
+
+    def _emit(self, event: Message, key: str | None = None) -> None:
         with self._context.database.write() as connection:
-            emit(connection, mined, key=wanted.image_ids[0])
+            emit(connection, event, key=key)
 
-    def _mine_image(
-        self,
-        project: resources.Project,
-        wanted: events.CandidatesWanted,
-        runner: QuickRunner | None,
-        image: resources.Image,
-        labels: resources.ImageLabels,
-    ) -> list[resources.Candidate]:
-        pictures = Pictures(self._context, project.id)
-        spec = (
-            runner.model.spec
-            if runner
-            else FeatureSpec(precision=precision_for(inference_device()))
-        )
-        accepted, rejected, undecided = (
-            wire.in_fractions(wire.as_detections(boxes), image)
-            for boxes in (labels.labels, labels.rejected, labels.undecided)
-        )
-        found = mine(
-            lambda: pictures.pixels(image.id, spec.working_side),
-            Known(accepted, rejected, undecided, labels.complete_class_ids),
-            self._pretrained(project, image),
-            (runner, pictures.features(image, spec)) if runner else None,
-            extractor_for(spec),
-            pretrained_class_ids=[each.id for each in project.classes if each.pretrained_label],
-            thorough=wanted.thorough,
-        )
-        return [
-            resources.Candidate(
-                id=hashlib.sha256(f"{wanted.ticket} {image.id} {number}".encode()).hexdigest()[:32],
-                image_id=image.id,
-                class_id=each.class_id,
-                box=wire.as_message(each.box * scale_of((image.width, image.height))),
-                score=each.score,
-                probability=each.evidence.prior,
-                source=resources.SOURCE_PRETRAINED if each.pretrained else resources.SOURCE_TRAINED,
-                model_version=0 if each.pretrained else wanted.model_version,
-                evidence=each.evidence.to_bytes(),
-            )
-            for number, each in enumerate(found)
-        ]
 
-    def _pretrained(self, project: resources.Project, image: resources.Image) -> Detections:
-        class_ids = {
-            each.pretrained_label: each.id for each in project.classes if each.pretrained_label
-        }
-        if not class_ids:
-            return Detections.of()
-        request = GetProposalsRequest(
-            project_id=project.id, image_id=image.id, pretrained_model=project.pretrained_model
-        )
-        boxes = [
-            resources.ScoredBox(class_id=class_ids[each.label], box=each.box, score=each.score)
-            for each in self._context.stubs.proposals.GetProposals(request).proposals
-            if each.label in class_ids
-        ]
-        return wire.in_fractions(wire.as_detections(boxes), image)
+def _indices_to_search(
+    images: Sequence[resources.Image], wanted: events.CandidatesWanted
+) -> list[int]:
+    if wanted.stretch and images:
+        return stretches.key_frames([image.moment.seconds for image in images])
+    return list(range(len(images)))
+
+
+def _known(labels: resources.ImageLabels, image: resources.Image) -> Known:
+    accepted, rejected, undecided = (
+        wire.in_fractions(wire.as_detections(boxes), image)
+        for boxes in (labels.labels, labels.rejected, labels.undecided)
+    )
+    missed = set(labels.present_class_ids) - {label.class_id for label in labels.labels}
+    return Known(accepted, rejected, undecided, labels.complete_class_ids, missed)
+
+
+def _unique(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _best_that_fit(candidates: list[resources.Candidate]) -> list[resources.Candidate]:
+    candidates.sort(key=lambda candidate: -candidate.probability)
+    sizes = itertools.accumulate(candidate.ByteSize() for candidate in candidates)
+    return candidates[: sum(size <= MAX_CANDIDATE_BYTES for size in sizes)]

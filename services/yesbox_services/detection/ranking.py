@@ -11,20 +11,30 @@ from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.service import Context
 from yesbox_vision.reranker import Batch, Evidence, chances_of_yes, likeliest_classes
 
+PAGE_SIZE = 1000
+
 Described = Sequence[tuple[ListedCandidate, Evidence]]
 
 
 def rank(context: Context, wanted: RankingWanted) -> None:
-    waiting = _list(context, wanted.project_id, judged=False)
+    # By id, as a page that is answered meanwhile shifts the rest.
+    listed = {
+        pair[0].candidate.id: pair
+        for offset in range(0, wanted.limit or PAGE_SIZE, PAGE_SIZE)
+        for pair in _list(context, wanted.project_id, judged=False, offset=offset)
+    }
+    waiting = list(listed.values())
     ranks = _ranks(_list(context, wanted.project_id, judged=True), waiting) if waiting else []
     ranked = CandidatesRanked(project_id=wanted.project_id, ticket=wanted.ticket, ranks=ranks)
     with context.database.write() as connection:
         emit(connection, ranked)
 
 
-def _list(context: Context, project_id: str, *, judged: bool) -> Described:
+def _list(context: Context, project_id: str, *, judged: bool, offset: int = 0) -> Described:
     """Leaves out those with no evidence, such as imported predictions."""
-    request = ListCandidatesRequest(project_id=project_id, judged=judged)
+    request = ListCandidatesRequest(
+        project_id=project_id, judged=judged, limit=PAGE_SIZE, offset=offset
+    )
     return [
         (listed, evidence)
         for listed in context.stubs.oracle.ListCandidates(request).candidates
@@ -43,8 +53,15 @@ def _ranks(judged: Described, waiting: Described) -> list[Rank]:
     chances = chances_of_yes(_batch(judged), on_object, _batch(waiting))
     accepted = [pair for pair in judged if pair[0].accepted_class_id]
     accepted_as = np.array([listed.accepted_class_id for listed, _ in accepted], np.int64)
-    class_ids = likeliest_classes(_batch(accepted), accepted_as, _batch(waiting))
+    class_ids, sureness = likeliest_classes(_batch(accepted), accepted_as, _batch(waiting))
     return [
-        Rank(candidate_id=listed.candidate.id, probability=chance, class_id=class_id)
-        for (listed, _), chance, class_id in zip(waiting, chances, class_ids, strict=True)
+        Rank(
+            candidate_id=listed.candidate.id,
+            probability=chance,
+            class_id=class_id,
+            certainty=chance * sure,
+        )
+        for (listed, _), chance, class_id, sure in zip(
+            waiting, chances, class_ids, sureness, strict=True
+        )
     ]

@@ -7,34 +7,44 @@ from collections.abc import Iterator
 import grpc
 from threadpoolctl import threadpool_limits
 
-from yesbox.errors import NotFound, NotReady
+from yesbox.errors import InvalidInput, NotFound, NotReady
 from yesbox.v1 import detection_pb2 as pb
+from yesbox.v1.catalog_pb2 import ListImagesRequest
 from yesbox.v1.detection_pb2_grpc import DetectionServiceServicer
-from yesbox.v1.events_pb2 import CandidatesWanted, ProposalsReady, RankingWanted
-from yesbox.v1.resources_pb2 import ScoredBox
-from yesbox.v1.training_pb2 import GetModelRequest, Model
+from yesbox.v1.events_pb2 import CandidatesWanted, DoubtsWanted, ProposalsReady, RankingWanted
+from yesbox.v1.resources_pb2 import Image, ScoredBox
+from yesbox.v1.training_pb2 import GetModelRequest
 from yesbox_services.detection.miner import Miner
 from yesbox_services.detection.ranking import rank
-from yesbox_services.learning.failures import failure_reporter, project_work
-from yesbox_services.learning.models import export_model, load_model
-from yesbox_services.learning.wire import as_message
+from yesbox_services.detection.search import Picture, Search
+from yesbox_services.detection.versions import Versions
+from yesbox_services.learning.failures import failure_reporter, needing_models, project_work
+from yesbox_services.learning.models import LoadedModel
+from yesbox_services.learning.pictures import Pictures
+from yesbox_services.learning.wire import as_message, corners
 from yesbox_services.runtime.chunks import ReceivedFile, receive_files
 from yesbox_services.runtime.peers import get_project
 from yesbox_services.runtime.service import Context, Service, Subscription
+from yesbox_vision.boxes import box_sides, scale_of
+from yesbox_vision.detectors.quick.extractor import extractor_for
 from yesbox_vision.images import UnreadableImage, decode_image
-from yesbox_vision.inference import Detector, open_exported
+from yesbox_vision.mining import Known
 from yesbox_vision.sessions import inference_device
+
+MAX_FRAME_BYTES = 12_000_000
 
 
 def create(context: Context) -> Service:
     # NumPy's products here are small, and its idle threads spin on cores that inference needs.
     threadpool_limits(1, user_api="blas")
-    miner = Miner(context)
+    versions = Versions(context)
+    miner = Miner(context, versions)
     mining = Subscription(
         "mining",
         {
             CandidatesWanted: project_work(context, miner.on_candidates_wanted),
             ProposalsReady: project_work(context, miner.on_proposals_ready),
+            DoubtsWanted: project_work(context, miner.on_doubts_wanted),
         },
         failure_reporter(context, "Looking for objects"),
     )
@@ -44,13 +54,12 @@ def create(context: Context) -> Service:
         {RankingWanted: project_work(context, functools.partial(rank, context))},
         failure_reporter(context, "Ranking the candidates"),
     )
-    return Service(DetectionServicer(context), subscriptions=[mining, ranking])
+    return Service(DetectionServicer(context, versions), subscriptions=[mining, ranking])
 
 
 class DetectionServicer(DetectionServiceServicer):
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._detector = functools.lru_cache(maxsize=1)(self._load_detector)
+    def __init__(self, context: Context, versions: Versions) -> None:
+        self._context, self._versions = context, versions
 
     def Detect(
         self, request_iterator: Iterator[pb.DetectRequest], context: grpc.ServicerContext
@@ -59,42 +68,78 @@ class DetectionServicer(DetectionServiceServicer):
         if first is None:
             return
         model = self._model(first.project_id, first.model_version)
-        detector = self._detector(first.project_id, model.object_key)
         requests = itertools.chain([first], request_iterator)
         for file in receive_files(requests, self._context.settings.max_file_bytes):
-            yield _detect(detector, model, file)
+            yield _detect(model, file)
+
+    def WatchFrame(
+        self, request: pb.WatchFrameRequest, context: grpc.ServicerContext
+    ) -> pb.WatchFrameResponse:
+        if len(request.picture) > MAX_FRAME_BYTES:
+            raise InvalidInput(f"A frame has at most {MAX_FRAME_BYTES // 10**6} MB.")
+        try:
+            pixels = decode_image(request.picture)
+        except UnreadableImage as error:
+            raise InvalidInput(f"The frame cannot be read: {error}.") from error
+        project = get_project(self._context.stubs, request.project_id)
+        version = self._versions.in_use(project.id)
+        model = self._versions.get(project.id, version) if version else None
+        image = Image(width=pixels.shape[1], height=pixels.shape[0])
+        picture = Picture(
+            image,
+            lambda _: pixels,
+            lambda spec: extractor_for(spec).image_features(pixels),
+            request.picture,
+        )
+        search = Search(self._context.stubs, project, model, version, with_pretrained=not model)
+        with needing_models():
+            found = sorted(search.run(picture, Known()), key=lambda mined: -mined.prior)
+        candidates = [search.as_message(mined, image) for mined in found]
+        return pb.WatchFrameResponse(candidates=candidates, model_version=version)
+
+    def SnapBox(
+        self, request: pb.SnapBoxRequest, context: grpc.ServicerContext
+    ) -> pb.SnapBoxResponse:
+        runner = self._model(request.project_id, 0).runner
+        if runner is None:
+            raise NotReady("Only the quick detector can tighten boxes, and it is not in use.")
+        listing = ListImagesRequest(project_id=request.project_id, image_ids=[request.image_id])
+        (image,) = self._context.stubs.catalog.ListImages(listing).images
+        scale = scale_of((image.width, image.height))
+        rough = (corners([request.box]) / scale).clip(0, 1)
+        if not (box_sides(rough) > 0).all():
+            raise InvalidInput("The box covers nothing of its image.")
+        pictures = Pictures(self._context, request.project_id)
+        pixels = pictures.pixels(image.id, runner.model.spec.working_side)
+        with needing_models():
+            (box,) = runner.refine(pixels, rough).boxes
+        return pb.SnapBoxResponse(box=as_message(box * scale))
 
     def GetDevice(
         self, request: pb.GetDeviceRequest, context: grpc.ServicerContext
     ) -> pb.GetDeviceResponse:
         return pb.GetDeviceResponse(device=inference_device())
 
-    def _model(self, project_id: str, version: int) -> Model:
+    def _model(self, project_id: str, version: int) -> LoadedModel:
         get_project(self._context.stubs, project_id)
         request = GetModelRequest(project_id=project_id, version=version)
         try:
-            return self._context.stubs.training.GetModel(request).model
+            version = self._context.stubs.training.GetModel(request).model.version
         except NotFound as error:
             if version:
                 raise
             raise NotReady(str(error)) from None
-
-    def _load_detector(self, project_id: str, object_key: str) -> Detector:
-        # The very file that users export, so that the two cannot differ.
-        model = load_model(self._context.objects, object_key)
-        return open_exported(export_model(model, get_project(self._context.stubs, project_id)))
+        return self._versions.get(project_id, version)
 
 
-def _detect(
-    detector: Detector, model: Model, file: ReceivedFile[pb.DetectRequest]
-) -> pb.DetectResponse:
+def _detect(model: LoadedModel, file: ReceivedFile[pb.DetectRequest]) -> pb.DetectResponse:
     if file.refusal:
         return pb.DetectResponse(name=file.name, refusal=file.refusal)
     try:
         image = decode_image(file.data)
     except UnreadableImage as error:
         return pb.DetectResponse(name=file.name, refusal=str(error))
-    found = detector.detect(image)
+    found = model.exported.detect(image)
     return pb.DetectResponse(
         name=file.name,
         width=image.shape[1],

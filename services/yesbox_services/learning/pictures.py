@@ -20,11 +20,11 @@ class Pictures:
     """Of one project."""
 
     def __init__(self, context: Context, project_id: str) -> None:
-        self._objects, self._project_id = context.objects, project_id
+        self._objects, self.project_id = context.objects, project_id
         self._budget = context.settings.feature_cache_bytes
 
-    def pixels(self, image_id: str, min_long_side: int) -> Pixels:
-        data = self._objects.get(image_key(self._project_id, image_id))
+    def pixels(self, image_id: str, min_long_side: int | None = None) -> Pixels:
+        data = self._objects.get(image_key(self.project_id, image_id))
         return decode_image(data, min_long_side=min_long_side)
 
     def features(self, image: Image, spec: FeatureSpec) -> Features:
@@ -51,4 +51,4 @@ class Pictures:
         return max(self._budget // spec.max_bytes, 1)
 
     def _slot_key(self, slot: int) -> str:
-        return f"{self._project_id}/features/{slot}"
+        return f"{self.project_id}/features/{slot}"

@@ -22,6 +22,8 @@ from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing
 # Two boxes of a class that overlap this much are one object, whatever a format's rounding did.
 SAME_BOX_IOU = 0.8
 IMPORT_REVIEWER = "import"
+# In place of a task id. An image that is added again after this starts afresh.
+DELETION = "deletion"
 
 
 def holds_box(
@@ -69,7 +71,8 @@ def apply_edit(
             fields |= {name: getattr(old, name) for name in _KEPT_BY_A_CORRECTION}
             # A new class alone does not make a detector's box exact.
             moved = box_of(old) != checked_box(label.box, image)
-            fields["origin"] = resources.ORIGIN_CORRECTED if moved else old.origin
+            seen = resources.ORIGIN_VERIFIED if old.origin in _UNSEEN else old.origin
+            fields["origin"] = resources.ORIGIN_CORRECTED if moved else seen
         writer.add(Kind.ACCEPTED, image_id, **fields)
 
     if edit.HasField("complete"):
@@ -81,6 +84,7 @@ def apply_edit(
                 writer.withdraw(complete[class_id])
 
 
+_UNSEEN = (resources.ORIGIN_AUDITED, resources.ORIGIN_TRACKED)
 _KEPT_BY_A_CORRECTION = ("source", "model_version", "candidate_id", "crowd", "difficult")
 
 
@@ -89,10 +93,12 @@ def import_labels(scope: Scope, imported: Sequence[pb.ImportedImage]) -> pb.Impo
     labels_added = 0
     for batch in _without_repeated_images(imported):
         # Withdrawn entries too: importing again must not bring back what a reviewer removed.
-        history = defaultdict(list)
-        image_ids = [image.image_id for image in batch]
-        for entry in scope.rows(scope.select(log).where(log.c.image_id.in_(image_ids))):
+        history: dict[str, list[Row[Any]]] = defaultdict(list)
+        query = scope.select(log).where(log.c.image_id.in_([image.image_id for image in batch]))
+        for entry in sorted(scope.rows(query), key=lambda entry: entry.position):
             history[entry.image_id].append(entry)
+            if entry.task_id == DELETION:
+                history[entry.image_id].clear()
         with recording(scope, "import", IMPORT_REVIEWER) as writer:
             for image in batch:
                 size, entries = sizes[image.image_id], history[image.image_id]
@@ -106,6 +112,19 @@ def import_labels(scope: Scope, imported: Sequence[pb.ImportedImage]) -> pb.Impo
     return pb.ImportLabelsResponse(
         labels_added=labels_added, predictions_added=queue.add(scope, predictions)
     )
+
+
+def offer_candidates(scope: Scope, request: pb.OfferCandidatesRequest) -> None:
+    image = images.get_many(scope, [request.image_id])[request.image_id]
+    for candidate in request.candidates:
+        scored = resources.ScoredBox(
+            class_id=candidate.class_id, box=candidate.box, score=candidate.probability
+        )
+        checked = _as_candidate(scope, scored, image)
+        candidate.id, candidate.image_id = checked.id, image.id
+        candidate.probability = checked.probability
+        candidate.box.CopyFrom(checked.box)
+    queue.add(scope, request.candidates)
 
 
 def _without_repeated_images(imported: Sequence[pb.ImportedImage]) -> list[list[pb.ImportedImage]]:
@@ -124,12 +143,12 @@ def _import_image(
     added = 0
     for label in image.labels:
         fields = _label_fields(scope, label, size)
-        if not holds_box(history, checked_box(label.box, size), label.class_id):
+        if not holds_box(history, checked_box(label.box, size), fields["class_id"]):
             writer.add(Kind.ACCEPTED, image.image_id, origin=resources.ORIGIN_IMPORTED, **fields)
             added += 1
     said_complete = {entry.class_id for entry in history if entry.kind == Kind.COMPLETE}
-    for class_id in sorted(set(image.complete_class_ids) - said_complete):
-        writer.add(Kind.COMPLETE, image.image_id, class_id=scope.check_class(class_id))
+    for class_id in sorted(set(map(scope.check_class, image.complete_class_ids)) - said_complete):
+        writer.add(Kind.COMPLETE, image.image_id, class_id=class_id)
     return added
 
 

@@ -15,14 +15,16 @@ from yesbox_services.oracle.geometry import box_message
 from yesbox_services.oracle.policy import LIKELY
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import images
-from yesbox_services.oracle.verdict_log import Kind, standing_facts
+from yesbox_services.oracle.verdict_log import Kind, missed_class_ids, standing_facts
 from yesbox_services.runtime.database import insert_or_ignore
 from yesbox_services.runtime.paging import decode_token, encode_token, page_size
 
 # A page of crowded images must fit one message.
 MAX_PAGE_BOXES = 20_000
-# A skipped crop is offered once more when nothing else is left.
-MAX_SKIPS = 2
+# A video is mined this many seconds at a time, and no track is longer.
+STRETCH_SECONDS = 6
+# The turns of one stretch differ only in these low bits.
+STRETCH_BITS = 20
 
 
 def register(scope: Scope, added: Iterable[resources.Image]) -> None:
@@ -32,19 +34,40 @@ def register(scope: Scope, added: Iterable[resources.Image]) -> None:
             "id": image.id,
             "width": image.width,
             "height": image.height,
-            "turn": int(
-                hashlib.sha256(f"{scope.project.seed}{image.id}".encode()).hexdigest()[:15], 16
-            ),
+            "turn": _turn(scope.project.seed, image),
+            "frame": image.moment.frame,
+            "in_video": _is_in_video(image),
+            # A camera brings a frame's first candidates itself.
+            "mined_generation": max(scope.state.generation, 1) if image.moment.live else 0,
         }
         for image in added
     ]
     scope.state.image_count += insert_or_ignore(scope.connection, images, rows)
 
 
+def _is_in_video(image: resources.Image) -> bool:
+    return image.HasField("moment") and not image.moment.live
+
+
+def _turn(seed: int, image: resources.Image) -> int:
+    def shuffled(key: str) -> int:
+        return int(hashlib.sha256(f"{seed}{key}".encode()).hexdigest()[:15], 16)
+
+    if not _is_in_video(image):
+        return shuffled(image.id)
+    stretch, offset = divmod(image.moment.seconds, STRETCH_SECONDS)
+    first = shuffled(f"{image.moment.clip} {stretch}") >> STRETCH_BITS << STRETCH_BITS
+    return first + int(offset / STRETCH_SECONDS * 2**STRETCH_BITS)
+
+
+def held(scope: Scope, image_ids: Collection[str]) -> dict[str, Row[Any]]:
+    """Those of them that have not been deleted."""
+    query = scope.select(images).where(images.c.id.in_(image_ids), ~images.c.released)
+    return {row.id: row for row in scope.rows(query)}
+
+
 def get_many(scope: Scope, image_ids: Collection[str]) -> dict[str, Row[Any]]:
-    rows = {
-        row.id: row for row in scope.rows(scope.select(images).where(images.c.id.in_(image_ids)))
-    }
+    rows = held(scope, image_ids)
     for image_id in image_ids:
         if image_id not in rows:
             raise NotFound(f"Project {scope.project.name!r} has no image {image_id!r}.")
@@ -83,6 +106,11 @@ def _describe(
     for fact in facts:
         if fact.kind == Kind.ACCEPTED:
             image.labels.append(as_label(fact))
+            image.labels[-1].class_id = scope.class_now(fact.class_id)
+        elif fact.kind == Kind.PRESENT:
+            image.present_class_ids.append(scope.class_now(fact.class_id))
+        elif fact.class_id in scope.project.merged_into:
+            continue  # As of a place in the log before the merge.
         elif fact.kind == Kind.REJECTED:
             image.rejected.add(class_id=fact.class_id, box=box_message(fact))
         else:
@@ -97,7 +125,11 @@ def _describe(
         image.state = resources.IMAGE_STATE_UNTOUCHED
     elif set(scope.class_ids) <= set(image.complete_class_ids):
         image.state = resources.IMAGE_STATE_COMPLETE
-    elif image.labels and not any(r.priority >= LIKELY and r.skips < MAX_SKIPS for r in waiting):
+    elif (
+        image.labels
+        and not missed_class_ids(facts)
+        and not any(r.priority >= LIKELY and r.skips < queue.MAX_SKIPS for r in waiting)
+    ):
         image.state = resources.IMAGE_STATE_REVIEWED
     else:
         image.state = resources.IMAGE_STATE_PARTIAL

@@ -4,23 +4,21 @@ It runs after every answer and event and keeps nothing between runs, so a restar
 """
 
 import hashlib
-import math
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import ColumnElement, Row
+from sqlalchemy import ColumnElement
 
 from yesbox.v1 import events_pb2 as events
-from yesbox_services.oracle import policy, queue
-from yesbox_services.oracle.images import MAX_SKIPS
+from yesbox.v1.resources_pb2 import START_TAGS
+from yesbox_services.oracle import audit_policy, audits, policy, queue
+from yesbox_services.oracle.audit_policy import AuditStage
+from yesbox_services.oracle.mining_requests import MiningRequests
 from yesbox_services.oracle.scope import Scope
-from yesbox_services.oracle.standing import Step, count, image_to_draw_on, is_incomplete
-from yesbox_services.oracle.tables import candidates, images, tasks
+from yesbox_services.oracle.standing import Step, count, image_to_draw_on
+from yesbox_services.oracle.tables import TaskState, candidates, images, tasks
 
-# Requests stay small, so that they spread over the workers and the first page comes early.
-MAX_IMAGES_A_REQUEST = 8
-MAX_IMAGES_MINING = 128
 QUEUE_COUNT_LIMIT = 2000
+_BACKGROUND = (Step.MINING, Step.TRAINING, Step.PREPARING_AUDIT)
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,18 @@ class Plan:
     likely: dict[int, int]
     bar: float
     mining: bool
+    has_loose: bool
+    has_voting: bool
+
+    @property
+    def ready(self) -> int:
+        return sum(self.likely.values())
 
 
 def plan(scope: Scope, *, act: bool) -> Plan:
     """Says what is needed next. With `act`, also starts it, if anybody wants tasks."""
+    if act and scope.state.auditing:
+        audits.advance(scope)
     return _Planner(scope, act and scope.state.is_wanted).run()
 
 
@@ -43,20 +49,34 @@ class _Planner:
         self._scope, self._state, self._act = scope, scope.state, act
         self._note_new_classes()
         self._counts = count(scope)
-        self._images_mining = scope.count(images, images.c.mining_ticket > 0)
+        self._mining = MiningRequests(scope)
+        self._has_loose = scope.exists(candidates, candidates.c.state == queue.State.LOOSE)
+        self._has_voting = scope.exists(candidates, candidates.c.state == queue.State.VOTING)
+        # Until real boxes have been learnt from, the synthetic set's model does the mining.
+        self._on_source = bool(scope.source_class_ids) and not scope.state.trained_lessons
+        # As in its paper, HOG goes through all the images before it is trained again.
+        self._one_pass = self._on_source and scope.project.detector == "hog"
         self._note_generation()
         self._look_at_queue()
 
     def run(self) -> Plan:
         state = self._state
-        state.ranking_due = state.ranking_due and self._scope.exists(candidates, queue.IS_OPEN)
+        state.ranking_due = state.ranking_due and (
+            bool(self._likely) or self._scope.exists(candidates, queue.IS_OPEN)
+        )
         step = self._next_step()
-        nothing_runs = not (self._images_mining or state.training_ticket or state.ranking_ticket)
-        if step in (Step.MINING, Step.TRAINING) and nothing_runs and not state.is_wanted:
+        if step in _BACKGROUND and not (self._is_learning() or state.is_wanted):
             step = Step.PAUSED
         if step not in (Step.BLOCKED, Step.NOTHING_TO_WORK_ON):
             self._rank_if_due()
-        return Plan(step, self._counts, self._likely, self._bar, self._images_mining > 0)
+        mining = self._mining.images_out > 0
+        return Plan(
+            step, self._counts, self._likely, self._bar, mining, self._has_loose, self._has_voting
+        )
+
+    def _is_learning(self) -> bool:
+        state = self._state
+        return bool(self._mining.images_out or state.training_ticket or state.ranking_ticket)
 
     def _note_new_classes(self) -> None:
         scope, state = self._scope, self._state
@@ -64,7 +84,8 @@ class _Planner:
             state.drawings_offered = state.blind_spots_offered = 0
             if self._act:
                 state.class_count = len(scope.class_ids)
-                scope.update(images, images.c.offered_for_drawing, offered_for_drawing=False)
+                offered = images.c.offered_for_drawing | images.c.offered_for_sweep
+                scope.update(images, offered, offered_for_drawing=False, offered_for_sweep=False)
 
     def _note_generation(self) -> None:
         project, state = self._scope.project, self._state
@@ -75,7 +96,7 @@ class _Planner:
 
     def _look_at_queue(self) -> None:
         settled = self._state.trained_thoroughly and not self._state.training_ticket
-        self._bar = policy.LIKELY if settled else policy.LIKELY_WHILE_LEARNING
+        self._bar = policy.LIKELY if settled or self._one_pass else policy.LIKELY_WHILE_LEARNING
         self._likely = queue.likely_by_class(self._scope, self._bar, QUEUE_COUNT_LIMIT)
 
     def _next_step(self) -> Step:
@@ -84,16 +105,13 @@ class _Planner:
             return Step.NOTHING_TO_WORK_ON
         if state.problem:
             return Step.BLOCKED
-        if scope.exists(candidates, candidates.c.state == queue.State.LOOSE):
+        if self._has_loose:
             return Step.VERDICTS
         images_on_their_way = state.image_count < scope.project.image_count
         if images_on_their_way and (state.reviewer_waits or not state.image_count):
             return Step.IMAGES
-        if policy.needs_examples(self._counts) and image_to_draw_on(scope, Step.EXAMPLES):
-            if not state.reviewer_waits:
-                self._mine_if_low()  # For the pretrained classes, while the person draws.
-            pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
-            return Step.VERDICTS if pinned else Step.EXAMPLES
+        if step := self._step_to_start() or self._step_to_audit():
+            return step
 
         if self._round_is_due():
             self._train(thorough=False)
@@ -105,121 +123,181 @@ class _Planner:
                 return Step.BLIND_SPOTS
             if len(queue.best_open(scope, 2 * policy.PROBE_CROPS)) == 2 * policy.PROBE_CROPS:
                 self._probe()
-        more_to_mine = self._mine_if_low()
+        self._mine_if_low(policy.queue_target(self._counts))
         if self._likely:
             return Step.VERDICTS
         if state.training_ticket:
             return Step.TRAINING
-        if more_to_mine or self._images_mining or state.ranking_ticket or state.ranking_due:
+        if self._is_learning() or state.ranking_due or self._has_more_to_mine():
             return Step.MINING
-        if scope.exists(tasks, tasks.c.state == "leased"):
+        if self._has_voting:
+            return Step.VOTES
+        if scope.exists(tasks, tasks.c.state == TaskState.LEASED):
             return Step.OTHER_REVIEWERS
         return Step.IMAGES if images_on_their_way else self._step_when_dry()
 
-    def _round_is_due(self) -> bool:
-        if self._counts.new_class_boxes:
-            return True
-        # Once every image has been mined the queue soon runs dry, which starts a longer training.
-        enough_is_new = policy.round_is_due(self._counts, self._state.trained_lessons)
-        return enough_is_new and self._has_fresh_images()
+    def _step_to_start(self) -> Step | None:
+        """What is needed before there is a model for every class."""
+        scope, state = self._scope, self._state
+        from_tags = scope.project.start == START_TAGS
+        if not state.model_version and (from_tags or self._on_source):
+            if from_tags and not (state.tag_count or self._counts.boxes):
+                return Step.NO_TAGS
+            self._train(thorough=False, from_source=self._on_source)
+            return Step.TRAINING
+        if self._on_source or not policy.needs_examples(self._counts):
+            return None
+        if not image_to_draw_on(scope, Step.EXAMPLES):
+            return None
+        if not state.reviewer_waits:
+            # For the pretrained classes, while the person draws.
+            self._mine_if_low(policy.queue_target(self._counts))
+        pinned = scope.exists(candidates, queue.IS_OPEN, candidates.c.priority >= queue.PINNED)
+        return Step.VERDICTS if pinned else Step.EXAMPLES
 
-    def _has_fresh_images(self) -> bool:
-        unmined = (images.c.mining_ticket == 0, images.c.mined_generation == 0)
-        return self._scope.exists(images, *unmined, is_incomplete(self._scope))
+    def _step_to_audit(self) -> Step | None:
+        """While a band is prepared nothing is asked, as the audit may well take those crops."""
+        scope, state = self._scope, self._state
+        if state.auditing:
+            state.audit_not_before = state.crops_judged + audit_policy.PAUSE_VERDICTS
+            return Step.AUDIT
+        if not scope.project.precision:
+            state.audit_stage = AuditStage.NONE
+            return None
+        if state.audit_stage == AuditStage.NONE and not self._begin_audit():
+            return None
+        if state.audit_stage == AuditStage.MINING and not state.training_ticket:
+            wanted = audit_policy.MAX_BAND - scope.count(candidates, queue.IS_OPEN)
+            if wanted > 0 and self._mining.has_stale():
+                if self._act:
+                    self._mining.send(wanted, thorough=True)
+            elif not self._is_learning():
+                state.audit_stage, state.ranking_due = AuditStage.RANKING, True
+        if state.audit_stage == AuditStage.MINING or state.ranking_due or self._is_learning():
+            return Step.PREPARING_AUDIT
+        if not self._act:
+            return Step.PREPARING_AUDIT
+        audits.freeze(scope, audit_policy.band(scope))
+        state.audit_stage = AuditStage.NONE
+        state.audit_not_before = state.crops_judged + audit_policy.PAUSE_VERDICTS
+        self._look_at_queue()
+        return Step.AUDIT if state.auditing else None
+
+    def _begin_audit(self) -> bool:
+        scope, state = self._scope, self._state
+        if not self._act or state.training_ticket or state.crops_judged < state.audit_not_before:
+            return False
+        if not audit_policy.is_promising(
+            audit_policy.recent_verdicts(scope), scope.project.precision
+        ):
+            return False
+        expected = (
+            sum(self._likely.values()) + state.mining_yield * self._mining.count_fresh_photos()
+        )
+        if expected < audit_policy.smallest_useful_band(scope.project.precision):
+            return False
+        state.audit_stage = AuditStage.MINING
+        if self._counts.example_classes and self._thorough_training_is_due():
+            self._train(thorough=True)
+        return True
+
+    def _round_is_due(self) -> bool:
+        state = self._state
+        if self._one_pass:
+            return False
+        if self._counts.new_class_boxes and not self._on_source:
+            return True
+        enough_is_new = policy.round_is_due(self._counts, state.trained_lessons) or (
+            state.model_version and policy.tags_are_new(state.tag_count, state.trained_tags)
+        )
+        # Once every image has been mined the queue soon runs dry, which starts a longer training.
+        return bool(enough_is_new) and self._mining.has_fresh()
 
     def _is_sparse(self) -> bool:
-        return self._state.mining_yield < policy.SPARSE_YIELD and self._has_fresh_images()
+        return self._state.mining_yield < policy.SPARSE_YIELD and self._mining.has_fresh()
 
     def _has_blind_spot(self) -> bool:
-        may_look = policy.may_look_for_blind_spots(self._counts, self._state.blind_spots_offered)
-        return may_look and image_to_draw_on(self._scope, Step.BLIND_SPOTS) is not None
+        scope, counts = self._scope, self._counts
+        may_look = policy.may_look_for_blind_spots(counts, self._state.blind_spots_offered) or (
+            policy.may_look_for_known_misses(counts)
+            and scope.exists(images, images.c.missed_count > 0, ~images.c.offered_for_drawing)
+        )
+        return may_look and image_to_draw_on(scope, Step.BLIND_SPOTS) is not None
 
-    def _step_when_dry(self) -> Step:
-        """Every image is mined by the latest model, and nothing likely is left."""
+    def _thorough_training_is_due(self) -> bool:
         state, counts = self._state, self._counts
-        if self._has_blind_spot():
-            return Step.BLIND_SPOTS
-        if counts.boxes and (
+        return counts.boxes > 0 and (
             not state.trained_thoroughly
             or counts.filled_classes > state.trained_filled_classes
             or policy.retraining_would_pay(counts, state.trained_lessons)
-        ):
+            or policy.tags_are_new(state.tag_count, state.trained_tags)
+        )
+
+    def _step_when_dry(self) -> Step:
+        """Every image is mined by the latest model, and nothing likely is left."""
+        if self._has_blind_spot():
+            return Step.BLIND_SPOTS
+        if self._thorough_training_is_due():
             self._train(thorough=True)
             return Step.TRAINING
         if self._probe() or self._reopen_skipped():
             return Step.VERDICTS
-        return Step.FINISHED if counts.boxes else Step.NOTHING_FOUND
+        return Step.FINISHED if self._counts.boxes else Step.NOTHING_FOUND
 
-    def _train(self, *, thorough: bool) -> None:
-        state = self._state
-        if self._act and not state.training_ticket:
-            state.training_ticket = self._scope.new_ticket()
-            state.trained_lessons, state.trained_thoroughly = self._counts.lessons, thorough
-            state.trained_class_ids = self._scope.class_ids
+    def _train(self, *, thorough: bool, from_source: bool = False) -> None:
+        scope, state = self._scope, self._state
+        if not self._act or state.training_ticket:
+            return
+        state.training_ticket, state.trained_thoroughly = scope.new_ticket(), thorough
+        if not from_source:
+            state.trained_lessons, state.trained_tags = self._counts.lessons, state.tag_count
             state.trained_filled_classes = self._counts.filled_classes
-            self._scope.emit(
-                events.TrainingWanted(
-                    project_id=self._scope.project.id,
-                    ticket=state.training_ticket,
-                    thorough=thorough,
-                )
+        # Examples of the other classes are asked for afterwards.
+        state.trained_class_ids = scope.source_class_ids if self._on_source else scope.class_ids
+        scope.emit(
+            events.TrainingWanted(
+                project_id=scope.project.id,
+                ticket=state.training_ticket,
+                thorough=thorough,
+                from_source=from_source,
             )
-
-    def _mine_if_low(self) -> bool:
-        """Returns whether any image is still to be mined by the latest model."""
-        scope, state, counts = self._scope, self._state, self._counts
-        if not state.model_version and counts.example_classes == counts.classes:
-            return False
-        stale = (
-            images.c.mining_ticket == 0,
-            images.c.mined_generation < state.generation,
-            is_incomplete(scope),
         )
-        target, ready = policy.queue_target(counts), sum(self._likely.values())
-        if self._is_sparse():
+
+    def _can_mine(self) -> bool:
+        counts = self._counts
+        return bool(self._state.model_version) or counts.example_classes < counts.classes
+
+    def _has_more_to_mine(self) -> bool:
+        return self._can_mine() and self._mining.has_stale()
+
+    def _mine_if_low(self, target: int) -> None:
+        state, mining, ready = self._state, self._mining, sum(self._likely.values())
+        if not (self._act and self._can_mine()):
+            return
+        if sparse := self._is_sparse():
             target = policy.MIN_PAGE_CROPS
         # A better model is on its way, so mine only what keeps a person from waiting.
         if state.training_ticket:
             target = 0 if state.reviewer_waits else policy.PAGE_CROPS
-        if self._act and ready < (target if self._images_mining else target * 2 / 3):
-            query = scope.select(images, images.c.id).where(*stale)
-            query = query.order_by(images.c.mined_generation, images.c.turn)
-            self._request_mining(scope.rows(query.limit(MAX_IMAGES_MINING)), target - ready)
-        return scope.exists(images, *stale)
-
-    def _request_mining(self, next_up: list[Row[Any]], shortfall: int) -> None:
-        wanted = min(
-            math.ceil(shortfall / max(self._state.mining_yield, policy.SPARSE_YIELD)),
-            MAX_IMAGES_MINING,
-        )
-        # Even, since a worker takes two images at a time.
-        size = min(max(wanted // 8 * 2, 2), MAX_IMAGES_A_REQUEST)
-        for start in range(0, len(next_up), size):
-            if self._images_mining and self._images_mining + size > wanted:
-                return
-            self._send_to_mining([row.id for row in next_up[start : start + size]])
-
-    def _send_to_mining(self, image_ids: list[str]) -> None:
-        scope, state = self._scope, self._state
-        wanted = events.CandidatesWanted(
-            project_id=scope.project.id,
-            image_ids=image_ids,
-            model_version=state.model_version,
-            ticket=scope.new_ticket(),
-            generation=state.generation,
-            thorough=state.trained_thoroughly or self._is_sparse(),
-        )
-        scope.update(images, images.c.id.in_(image_ids), mining_ticket=wanted.ticket)
-        scope.emit(wanted, key=str(wanted.ticket))
-        self._images_mining += len(image_ids)
+        if ready < (target if mining.images_out else target * 2 / 3):
+            mining.send(target - ready, thorough=state.trained_thoroughly or sparse)
+        if self._one_pass and not (mining.images_out or state.training_ticket):
+            mining.send_negatives()
 
     def _rank_if_due(self) -> None:
         state = self._state
-        can_wait = state.reviewer_waits and (self._images_mining or state.training_ticket)
+        for_band = state.audit_stage == AuditStage.RANKING
+        can_wait = state.audit_stage == AuditStage.MINING or (
+            state.reviewer_waits and (self._mining.images_out or state.training_ticket)
+        )
         if self._act and state.ranking_due and not state.ranking_ticket and not can_wait:
             state.ranking_due, state.ranking_ticket = False, self._scope.new_ticket()
             self._scope.emit(
-                events.RankingWanted(project_id=self._scope.project.id, ticket=state.ranking_ticket)
+                events.RankingWanted(
+                    project_id=self._scope.project.id,
+                    ticket=state.ranking_ticket,
+                    limit=audit_policy.MAX_BAND if for_band else 0,
+                )
             )
 
     def _probe(self) -> bool:
@@ -228,14 +306,14 @@ class _Planner:
         just_tried = state.probed_generation == state.generation
         if just_tried and not policy.probe_paid(boxes - state.boxes_before_probe):
             return False
-        best = [row.id for row in queue.best_open(self._scope, policy.PROBE_CROPS)]
-        if best and self._act:
+        untracked = queue.best_open(self._scope, policy.PROBE_CROPS, candidates.c.track == "")
+        if untracked and self._act:
             state.probed_generation, state.boxes_before_probe = state.generation, boxes
-            self._pin(candidates.c.id.in_(best))
-        return bool(best)
+            self._pin(candidates.c.id.in_([row.id for row in untracked]))
+        return bool(untracked)
 
     def _reopen_skipped(self) -> bool:
-        skipped = (candidates.c.state == queue.State.SKIPPED, candidates.c.skips < MAX_SKIPS)
+        skipped = (candidates.c.state == queue.State.SKIPPED, candidates.c.skips < queue.MAX_SKIPS)
         found = self._scope.exists(candidates, *skipped)
         if found and self._act:
             self._pin(*skipped)
@@ -244,5 +322,5 @@ class _Planner:
     def _pin(self, *where: ColumnElement[bool]) -> None:
         """Has these candidates asked about, whatever their probability."""
         pinned = candidates.c.probability + queue.PINNED
-        self._scope.update(candidates, *where, state=queue.State.OPEN, priority=pinned)
+        self._scope.update(candidates, *where, state=queue.State.OPEN, priority=pinned, audit=0)
         self._look_at_queue()

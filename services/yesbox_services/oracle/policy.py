@@ -1,8 +1,8 @@
 """When to draw, correct, retrain and stop. Plain arithmetic on counts, the same for any data."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 # Below this chance of a yes, a crop is not worth a reviewer's time.
 LIKELY = 0.3
@@ -28,6 +28,10 @@ MAX_EXAMPLE_IMAGES = 30
 BLIND_SPOT_IMAGES = 12
 
 MAX_CORRECTIONS_A_PAGE = 8
+# Under an audit, a correction costs as much as hundreds of boxes. So none is invited once this
+# many crops have shown that hardly any box is loose.
+TIGHTNESS_CROPS = 100
+TIGHT_ENOUGH_LOOSE_SHARE = 0.05
 # An exact box teaches about as much as this many verdicts.
 EXACT_BOX_LESSONS = 3
 MIN_ROUND_LESSONS = 30
@@ -53,11 +57,18 @@ class Counts:
     exact_boxes: int
     crops_judged: int
     drawings_offered: int
+    # Those of the boxes that repeat a neighbouring frame's, and so teach little.
+    tracked_boxes: int = 0
+    boxes_by_class: Mapping[int, int] = field(default_factory=dict)
+    hand_work_is_dear: bool = False
 
     @property
     def lessons(self) -> int:
         """How much there is to learn from."""
-        return max(self.boxes, self.crops_judged) + EXACT_BOX_LESSONS * self.exact_boxes
+        return (
+            max(self.boxes - self.tracked_boxes, self.crops_judged)
+            + EXACT_BOX_LESSONS * self.exact_boxes
+        )
 
 
 def needs_examples(counts: Counts) -> bool:
@@ -77,7 +88,9 @@ def exact_boxes_left(counts: Counts) -> int:
 
     Most come early: every box verified later is as tight as the refiner that they teach.
     """
-    allowance = 0.01 * counts.boxes
+    if counts.hand_work_is_dear:
+        return 0
+    allowance = 0.01 * (counts.boxes - counts.tracked_boxes)
     if counts.example_classes:
         allowance += 41 + 3 * counts.example_classes
     return max(int(allowance) - counts.exact_boxes, 0)
@@ -91,6 +104,21 @@ def may_look_for_blind_spots(counts: Counts, offered: int) -> bool:
     """Whether to ask for a drawing on an image in which the model has found nothing."""
     worth_it = counts.empty_example_classes > 0 or exact_boxes_left(counts) > 0
     return counts.example_classes > 0 and worth_it and offered < BLIND_SPOT_IMAGES
+
+
+def may_look_for_known_misses(counts: Counts) -> bool:
+    """Whether to ask for a drawing on an image whose tag says that an object has been missed."""
+    return counts.example_classes > 0 and exact_boxes_left(counts) > 0
+
+
+def boxes_are_tight(crops_invited: int, crops_loose: int) -> bool:
+    return (
+        crops_invited >= TIGHTNESS_CROPS and crops_loose < TIGHT_ENOUGH_LOOSE_SHARE * crops_invited
+    )
+
+
+def tags_are_new(tags: int, trained_tags: int) -> bool:
+    return tags - trained_tags >= max(MIN_ROUND_LESSONS, ROUND_GROWTH * trained_tags)
 
 
 def page_length(chances: Sequence[float]) -> int:

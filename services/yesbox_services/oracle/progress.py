@@ -1,14 +1,14 @@
 """How far a project has come."""
 
 from collections import Counter
+from dataclasses import replace
 
 from sqlalchemy import func
 
 from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1.resources_pb2 import Origin
 from yesbox_services.oracle import queue
-from yesbox_services.oracle.images import MAX_SKIPS
-from yesbox_services.oracle.planner import plan
+from yesbox_services.oracle.planner import Plan
 from yesbox_services.oracle.policy import LIKELY
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.standing import Step
@@ -17,6 +17,8 @@ from yesbox_services.oracle.verdict_log import box_tallies
 
 _PHASES = {
     Step.NOTHING_TO_WORK_ON: pb.PHASE_EMPTY,
+    Step.NO_TAGS: pb.PHASE_EMPTY,
+    Step.PREPARING_AUDIT: pb.PHASE_WORKING,
     Step.BLOCKED: pb.PHASE_BLOCKED,
     Step.IMAGES: pb.PHASE_WORKING,
     Step.TRAINING: pb.PHASE_WORKING,
@@ -26,11 +28,19 @@ _PHASES = {
 }
 
 
-def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
-    state, current = scope.state, plan(scope, act=False)
-    step = current.step
-    if nothing_to_hand_out and step == Step.VERDICTS:
-        step = Step.TRAINING if state.training_ticket else Step.MINING
+def without_a_task(scope: Scope, current: Plan) -> Plan:
+    """The plan as it looks to a reviewer who has just been given nothing."""
+    if current.step == Step.VERDICTS:
+        return replace(current, step=Step.TRAINING if scope.state.training_ticket else Step.MINING)
+    return replace(current, step=Step.OTHER_REVIEWERS) if current.step == Step.AUDIT else current
+
+
+def is_working(current: Plan) -> bool:
+    return _PHASES.get(current.step) == pb.PHASE_WORKING
+
+
+def report(scope: Scope, current: Plan) -> pb.Progress:
+    state, step = scope.state, current.step
     by_class: Counter[int] = Counter()
     by_origin: Counter[str] = Counter()
     for (class_id, origin), boxes in (+box_tallies(scope)).items():
@@ -40,11 +50,12 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
 
     waiting = candidates.c.state.in_([queue.State.OPEN, *queue.UNDECIDED])
     held_open = scope.select(candidates, candidates.c.image_id).where(
-        waiting, candidates.c.priority >= LIKELY, candidates.c.skips < MAX_SKIPS
+        waiting, candidates.c.priority >= LIKELY, candidates.c.skips < queue.MAX_SKIPS
     )
     complete = images.c.complete_class_count >= max(len(scope.class_ids), 1)
     searched = complete | (images.c.mined_generation > 0)
-    reviewed = ~complete & (images.c.box_count > 0) & images.c.id.not_in(held_open)
+    reviewed = ~complete & (images.c.box_count > 0) & (images.c.missed_count == 0)
+    reviewed &= images.c.id.not_in(held_open)
     counted = (func.count().filter(condition) for condition in (complete, searched, reviewed))
     complete_count, searched_count, reviewed_count = list(
         scope.connection.execute(scope.select(images, *counted)).one()
@@ -53,9 +64,13 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
     chances = scope.select(candidates, func.sum(candidates.c.probability)).where(waiting)
     expected = scope.connection.scalar(chances) or 0.0
     # Images that nothing has looked at are taken to hold as many objects as the others.
-    seen = scope.count(images, searched | images.c.touched | images.c.id.in_(held_open))
+    seen = scope.count(images, searched | (images.c.box_count > 0) | images.c.id.in_(held_open))
     unseen = max(scope.project.image_count - seen, 0)
     expected += unseen * (current.counts.boxes + expected) / max(seen, 1)
+    known_misses = scope.select(images, func.sum(images.c.missed_count))
+    expected = max(
+        expected, scope.connection.scalar(known_misses.where(images.c.missed_count > 0)) or 0
+    )
 
     return pb.Progress(
         phase=_PHASES.get(step, pb.PHASE_REVIEWING),
@@ -78,4 +93,5 @@ def report(scope: Scope, *, nothing_to_hand_out: bool = False) -> pb.Progress:
         estimated_remaining=expected,
         log_position=state.log_position,
         model_version=state.model_version,
+        tags=state.tag_count,
     )

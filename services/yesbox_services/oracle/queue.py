@@ -1,20 +1,23 @@
 """Candidates, from when they are mined until they have a verdict."""
 
-from collections.abc import Collection, Iterable, Sequence
+import statistics
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
-from yesbox.v1.oracle_pb2 import ListedCandidate
+from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListedCandidate
 from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
 from yesbox_services.oracle.geometry import box_message, box_of
 from yesbox_services.oracle.scope import Scope
-from yesbox_services.oracle.tables import candidates
+from yesbox_services.oracle.tables import candidates, images
 from yesbox_services.oracle.verdict_log import Kind, standing_facts
 from yesbox_services.runtime.database import Database, insert_or_ignore
+from yesbox_services.runtime.paging import page_size
 
 REPEATS_ACCEPTED_IOU = 0.5
 # Objects of two classes may well overlap by half: a rider and a bicycle.
@@ -30,10 +33,20 @@ class State(StrEnum):
     LEASED = "leased"
     LOOSE = "loose"
     SKIPPED = "skipped"
+    # It has a vote, and needs another reviewer's.
+    VOTING = "voting"
+    # Between crops of its track that are being judged.
+    FOLLOWING = "following"
+    # In the band of an audit.
+    FROZEN = "frozen"
     JUDGED = "judged"
 
 
-UNDECIDED = (State.LEASED, State.LOOSE, State.SKIPPED)
+UNDECIDED = (State.LEASED, State.LOOSE, State.SKIPPED, State.VOTING, State.FOLLOWING, State.FROZEN)
+# A skipped crop is offered once more when nothing else is left.
+MAX_SKIPS = 2
+# The columns of a candidate whose verdict has been taken back.
+UNJUDGED = {"verdict": 0, "accepted_class_id": 0, "judged_at": None}
 IS_OPEN = candidates.c.state == State.OPEN
 WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
 
@@ -42,7 +55,9 @@ def is_settled(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> bool:
     """Whether an image's facts already answer the question that a candidate would ask."""
     for fact in facts:
         same_class = fact.class_id == class_id
-        if fact.kind == Kind.COMPLETE:
+        if fact.kind == Kind.PRESENT:
+            settled = False
+        elif fact.kind == Kind.COMPLETE:
             settled = same_class
         elif fact.kind == Kind.REJECTED:
             settled = same_class and box.iou(box_of(fact)) > REPEATS_REJECTED_IOU
@@ -61,15 +76,26 @@ def _overlaps(box: Box, facts: Sequence[Row[Any]]) -> dict[str, float]:
     }
 
 
+def with_ids(scope: Scope, candidate_ids: Collection[str]) -> list[Row[Any]]:
+    return matching(scope, candidates.c.id.in_(candidate_ids))
+
+
+def matching(scope: Scope, *where: ColumnElement[bool]) -> list[Row[Any]]:
+    return scope.rows(scope.select(candidates, *WITHOUT_EVIDENCE).where(*where))
+
+
 def on_images(scope: Scope, image_ids: Collection[str], *states: State) -> list[Row[Any]]:
     # Filtered here, as the index by state would otherwise tempt the database.
-    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(candidates.c.image_id.in_(image_ids))
-    return [row for row in scope.rows(query) if row.state in states]
+    rows = matching(scope, candidates.c.image_id.in_(image_ids))
+    return [row for row in rows if row.state in states]
 
 
 def add(scope: Scope, offered: Sequence[Candidate]) -> int:
     """Queues those that ask something new, and returns how many they were."""
-    image_ids = {candidate.image_id for candidate in offered}
+    named = images.c.id.in_({candidate.image_id for candidate in offered})
+    held = scope.select(images, images.c.id, images.c.frame).where(named, ~images.c.released)
+    frames = {row.id: row.frame for row in scope.rows(held)}
+    image_ids = frames.keys()
     facts = standing_facts(scope, image_ids)
     asked: dict[str, list[Box]] = {image_id: [] for image_id in image_ids}
     for row in on_images(scope, image_ids, State.OPEN, *UNDECIDED):
@@ -77,14 +103,18 @@ def add(scope: Scope, offered: Sequence[Candidate]) -> int:
     rows = []
     for candidate in sorted(offered, key=lambda candidate: -candidate.probability):
         box, image_id = box_of(candidate.box), candidate.image_id
-        if is_settled(box, candidate.class_id, facts[image_id]) or any(
-            box.iou(other) > REPEATS_OTHER_CLASS_IOU for other in asked[image_id]
+        class_id = scope.class_now(candidate.class_id)
+        if (
+            image_id not in frames
+            or is_settled(box, class_id, facts[image_id])
+            or any(box.iou(other) > REPEATS_OTHER_CLASS_IOU for other in asked[image_id])
         ):
             continue
         asked[image_id].append(box)
         fields = {name: getattr(candidate, name) for name in _FIELDS} | box._asdict()
         fields["priority"] = candidate.probability + PINNED * (candidate.source == SOURCE_IMPORTED)
         fields |= {"project_id": scope.project.id, "state": State.OPEN}
+        fields |= {"class_id": class_id, "frame": frames[image_id]}
         rows.append(fields | {"evidence": candidate.evidence} | _overlaps(box, facts[image_id]))
     scope.state.ranking_due |= bool(rows)
     return insert_or_ignore(scope.connection, candidates, rows)
@@ -100,49 +130,59 @@ def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
     """To be called when the facts of images have changed."""
     facts = standing_facts(scope, image_ids)
     settled, changes = [], []
-    for row in on_images(scope, image_ids, State.OPEN, State.SKIPPED, State.LOOSE):
+    for row in on_images(scope, image_ids, State.OPEN, State.SKIPPED, State.LOOSE, State.VOTING):
         if not is_settled(box_of(row), row.class_id, facts[row.image_id]):
             if row.state == State.OPEN:
-                changes.append(
-                    {"candidate_id": row.id} | _overlaps(box_of(row), facts[row.image_id])
-                )
-        elif row.state == State.LOOSE:
+                changes.append({"key": row.id} | _overlaps(box_of(row), facts[row.image_id]))
+        elif row.state == State.LOOSE or row.audit or row.shown:
+            # Kept, since an undo, an audit or a tile still counts on it.
             scope.update(candidates, candidates.c.id == row.id, state=State.JUDGED)
         else:
             settled.append(row.id)
     scope.delete(candidates, candidates.c.id.in_(settled))
-    update_each(scope, changes)
+    scope.update_each(candidates, "id", changes)
     scope.state.ranking_due = True
-
-
-def update_each(scope: Scope, changes: Sequence[dict[str, Any]]) -> None:
-    """Each change has a `candidate_id` and the same other columns."""
-    if changes:
-        this_one = candidates.c.id == bindparam("candidate_id")
-        statement = candidates.update().where(candidates.c.project_id == scope.project.id, this_one)
-        scope.connection.execute(statement, changes)
 
 
 def apply_ranks(scope: Scope, ranks: Sequence[Rank]) -> None:
     rank_of = {rank.candidate_id: rank for rank in ranks}
-    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(candidates.c.id.in_(rank_of))
-    rows = [row for row in scope.rows(query) if row.state == State.OPEN]
+    rows = [row for row in with_ids(scope, rank_of) if row.state == State.OPEN]
+    _rank_tracks(scope, [row for row in rows if row.track], rank_of)
+    rows = [row for row in rows if not row.track]
     moved = {row.image_id for row in rows if rank_of[row.id].class_id != row.class_id}
     facts = standing_facts(scope, moved)
     changes = []
     for row in rows:
-        probability, class_id = rank_of[row.id].probability, rank_of[row.id].class_id
+        rank = rank_of[row.id]
+        probability, certainty = rank.probability, rank.certainty
+        class_id = scope.class_now(rank.class_id)
         if class_id != row.class_id and is_settled(box_of(row), class_id, facts[row.image_id]):
-            class_id = row.class_id
+            class_id, certainty = row.class_id, 0
         changes.append(
             {
-                "candidate_id": row.id,
+                "key": row.id,
                 "class_id": class_id,
                 "probability": probability,
+                "certainty": certainty,
                 "priority": probability + PINNED * (row.priority >= PINNED),
             }
         )
-    update_each(scope, changes)
+    scope.update_each(candidates, "id", changes)
+
+
+def _rank_tracks(scope: Scope, rows: Sequence[Row[Any]], rank_of: Mapping[str, Rank]) -> None:
+    """A track is shown whole or not at all, so its boxes share their mean."""
+    chances = defaultdict(list)
+    for row in rows:
+        chances[row.track].append(rank_of[row.id].probability)
+    members = matching(scope, candidates.c.track.in_(chances)) if chances else []
+    changes = [
+        {"key": row.id, "probability": mean, "priority": mean + PINNED * (row.priority >= PINNED)}
+        for row in members
+        if row.state == State.OPEN
+        for mean in [statistics.fmean(chances[row.track])]
+    ]
+    scope.update_each(candidates, "id", changes)
 
 
 def likely_by_class(scope: Scope, bar: float, limit: int | None = None) -> dict[int, int]:
@@ -168,9 +208,11 @@ def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:
     return scope.rows(query.order_by(candidates.c.priority.desc()).limit(limit))
 
 
-def list_for_ranking(scope: Scope, *, judged: bool, limit: int) -> list[ListedCandidate]:
-    query = scope.select(candidates).limit(min(limit or MAX_LISTED, MAX_LISTED))
-    if judged:
+def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[ListedCandidate]:
+    limit = min(page_size(request.limit, default=MAX_LISTED), MAX_LISTED)
+    query = scope.select(candidates).where(func.length(candidates.c.evidence) > 0)
+    query = query.limit(limit).offset(max(request.offset, 0))
+    if request.judged:
         query = query.where(candidates.c.judged_at > 0).order_by(candidates.c.judged_at.desc())
     else:
         query = query.where(IS_OPEN).order_by(candidates.c.priority.desc())
@@ -186,7 +228,17 @@ def list_for_ranking(scope: Scope, *, judged: bool, limit: int) -> list[ListedCa
     ]
 
 
-_FIELDS = ("id", "image_id", "class_id", "score", "probability", "source", "model_version")
+_FIELDS = (
+    "id",
+    "image_id",
+    "class_id",
+    "score",
+    "probability",
+    "source",
+    "model_version",
+    "track",
+    "look",
+)
 
 
 def as_message(row: Row[Any], evidence: bytes = b"") -> Candidate:

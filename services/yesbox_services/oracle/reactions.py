@@ -1,15 +1,16 @@
 """What the other services' events change. Each may come twice, or late."""
 
+from collections.abc import Sequence
+
 from yesbox.v1 import events_pb2 as events
-from yesbox_services.oracle import images, policy, queue, tables
+from yesbox.v1.resources_pb2 import VERDICT_NO, Candidate
+from yesbox_services.oracle import policy, queue, tables, verdicts
 from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.verdict_log import Kind, recording, standing_facts
 
 # The weight of one image in the running estimate of likely candidates an image.
 YIELD_SMOOTHING = 0.1
-
-
-def images_added(scope: Scope, event: events.ImagesAdded) -> None:
-    images.register(scope, event.images)
+NEGATIVES_REVIEWER = "negatives"
 
 
 def candidates_mined(scope: Scope, event: events.CandidatesMined) -> None:
@@ -17,12 +18,26 @@ def candidates_mined(scope: Scope, event: events.CandidatesMined) -> None:
     done = {"mining_ticket": 0, "mined_generation": event.mining.generation}
     if not scope.update(tables.images, awaited, **done):
         return
+    if event.mining.negatives:
+        _record_hard_negatives(scope, event.candidates)
+        return
     image_ids = event.mining.image_ids
     queue.drop_mined(scope, image_ids)
     queue.add(scope, event.candidates)
     likely = sum(each.probability >= policy.LIKELY_WHILE_LEARNING for each in event.candidates)
     weight = 1 - (1 - YIELD_SMOOTHING) ** len(image_ids)
     scope.state.mining_yield += weight * (likely / len(image_ids) - scope.state.mining_yield)
+
+
+def _record_hard_negatives(scope: Scope, found: Sequence[Candidate]) -> None:
+    """Nobody need be asked, as long as the image is still known to have none of the class."""
+    facts = standing_facts(scope, {each.image_id for each in found})
+    with recording(scope, "negatives", NEGATIVES_REVIEWER) as writer:
+        for each in found:
+            kinds = {fact.kind for fact in facts[each.image_id] if fact.class_id == each.class_id}
+            if Kind.COMPLETE in kinds and Kind.ACCEPTED not in kinds:
+                said = verdicts.Said(each, VERDICT_NO, each.class_id, NEGATIVES_REVIEWER)
+                verdicts.record(writer, Kind.REJECTED, said)
 
 
 def candidates_ranked(scope: Scope, event: events.CandidatesRanked) -> None:
@@ -53,5 +68,6 @@ def forget_requests(scope: Scope) -> None:
     if state.training_ticket:
         state.trained_lessons, state.trained_thoroughly, state.trained_class_ids = 0, False, []
     state.ranking_due |= bool(state.ranking_ticket)
-    state.problem, state.training_ticket, state.ranking_ticket = "", 0, 0
+    state.problem = ""
+    state.training_ticket = state.ranking_ticket = state.doubts_ticket = 0
     scope.update(tables.images, tables.images.c.mining_ticket > 0, mining_ticket=0)

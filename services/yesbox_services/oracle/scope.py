@@ -1,21 +1,31 @@
 """One project inside one transaction: what every step of the oracle works on."""
 
 import dataclasses
+import itertools
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, func, select
 
-from yesbox.errors import InvalidInput
-from yesbox.v1.resources_pb2 import Project
+from yesbox.errors import InvalidInput, Unavailable
+from yesbox.v1.resources_pb2 import START_TAGS, Project
 from yesbox_services.oracle.tables import projects
 from yesbox_services.runtime.database import Database, insert_or_ignore, lock_row
 from yesbox_services.runtime.outbox import emit
+
+Item = TypeVar("Item")
+
+
+def in_batches(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
+    """A statement takes only so many values."""
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, size)):
+        yield batch
 
 
 @dataclass
@@ -25,6 +35,13 @@ class LoopState:
     log_position: int = 0
     image_count: int = 0
     crops_judged: int = 0
+    # Tags that say "present".
+    tag_count: int = 0
+    # Crops on pages that invited corrections, and how many of them were called loose.
+    crops_invited: int = 0
+    crops_loose: int = 0
+    # Those whose boxes and tags have been moved.
+    merged_class_ids: list[int] = field(default_factory=list)
     problem: str = ""
 
     # Background work is started only while somebody wants tasks.
@@ -43,12 +60,15 @@ class LoopState:
     training_ticket: int = 0
     ranking_ticket: int = 0
     ranking_due: bool = False
+    doubts_ticket: int = 0
+    doubts_wanted_until: float = 0
 
     # What the latest training was started with.
     trained_lessons: int = 0
     trained_thoroughly: bool = False
     trained_class_ids: list[int] = field(default_factory=list)
     trained_filled_classes: int = 0
+    trained_tags: int = 0
     thorough_trainings: int = 0
 
     # The drawings start anew when a class is added.
@@ -58,6 +78,14 @@ class LoopState:
     blind_spots_offered: int = 0
     probed_generation: int = 0
     boxes_before_probe: int = 0
+
+    audits_begun: int = 0
+    # Whether the latest still takes its sample.
+    auditing: bool = False
+    # An `AuditStage`: how far the band for the next one has come.
+    audit_stage: int = 0
+    # No band is prepared until this many crops have been judged.
+    audit_not_before: int = 0
 
     @property
     def is_wanted(self) -> bool:
@@ -81,10 +109,23 @@ class Scope:
 
     @property
     def new_class_ids(self) -> list[int]:
-        """Those of them that no training has included yet."""
-        return [id_ for id_ in self.example_class_ids if id_ not in self.state.trained_class_ids]
+        """Those of them that need drawn examples, since no training has included them yet."""
+        if self.project.start == START_TAGS:
+            return []
+        started = {*self.state.trained_class_ids, *self.source_class_ids}
+        return [id_ for id_ in self.example_class_ids if id_ not in started]
+
+    @property
+    def source_class_ids(self) -> list[int]:
+        """The classes that a synthetic set has."""
+        return [each.id for each in self.project.classes if each.source_label]
+
+    def class_now(self, class_id: int) -> int:
+        """Tasks, models and older entries may name a class that has been merged since."""
+        return self.project.merged_into.get(class_id, class_id)
 
     def check_class(self, class_id: int) -> int:
+        class_id = self.class_now(class_id)
         if class_id not in self.class_ids:
             raise InvalidInput(f"Project {self.project.name!r} has no class with id {class_id}.")
         return class_id
@@ -106,6 +147,15 @@ class Scope:
     def update(self, table: Table, *where: ColumnElement[bool], **values: Any) -> int:
         statement = table.update().where(table.c.project_id == self.project.id, *where)
         return self.connection.execute(statement.values(values)).rowcount
+
+    def update_each(self, table: Table, key: str, changes: Sequence[dict[str, Any]]) -> None:
+        """Each change has the same columns, and under "key" its row's value of that column."""
+        if changes:
+            this_one = (table.c.project_id == self.project.id, table.c[key] == bindparam("key"))
+            self.connection.execute(table.update().where(*this_one), changes)
+
+    def insert(self, table: Table, **values: Any) -> None:
+        self.connection.execute(table.insert().values(project_id=self.project.id, **values))
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> None:
         self.connection.execute(table.delete().where(table.c.project_id == self.project.id, *where))
@@ -133,6 +183,8 @@ def writing(database: Database, project: Project) -> Iterator[Scope]:
         while (row := lock_row(connection, projects, this_project)) is None:
             insert_or_ignore(connection, projects, {"id": project.id, "loop_state": "{}"})
         state = LoopState(**json.loads(row.loop_state))
+        if len(state.merged_class_ids) > len(project.merged_into):
+            raise Unavailable("Classes were merged a moment ago. Try again.")
         yield Scope(connection, project, state)
         if (changed := json.dumps(dataclasses.asdict(state))) != row.loop_state:
             connection.execute(projects.update().where(this_project).values(loop_state=changed))

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row
 
-from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN
+from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN, ORIGIN_TRACKED
 from yesbox_services.oracle import policy
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import images
@@ -17,10 +17,14 @@ class Step(Enum):
     """What the loop needs next."""
 
     NOTHING_TO_WORK_ON = "Add images and classes to begin."
+    NO_TAGS = "This project starts from tags, and has none. Tag some images, or import tags."
     BLOCKED = "Background work failed."
     EXAMPLES = "Draw a few examples to start from."
     BLIND_SPOTS = "Check some images in which nothing was found."
     VERDICTS = "Crops are waiting for a yes or no."
+    PREPARING_AUDIT = "The detector is good enough for an audit, and is going through the images."
+    AUDIT = "A random sample is waiting. If it is right, the rest is accepted unseen."
+    VOTES = "The crops that are left need the vote of another reviewer."
     OTHER_REVIEWERS = "The last tasks are out with reviewers."
     IMAGES = "Taking in images."
     TRAINING = "Training the detector on the answers so far."
@@ -31,7 +35,7 @@ class Step(Enum):
 
 
 def count(scope: Scope) -> policy.Counts:
-    tallies = box_tallies(scope)
+    tallies, state = box_tallies(scope), scope.state
     by_class: Counter[int] = Counter()
     for (class_id, _), boxes in tallies.items():
         by_class[class_id] += boxes
@@ -45,18 +49,25 @@ def count(scope: Scope) -> policy.Counts:
         new_class_boxes=sum(by_class[id_] for id_ in scope.new_class_ids),
         boxes=tallies.total(),
         exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
-        crops_judged=scope.state.crops_judged,
-        drawings_offered=scope.state.drawings_offered,
+        crops_judged=state.crops_judged,
+        drawings_offered=state.drawings_offered,
+        tracked_boxes=sum(n for (_, origin), n in tallies.items() if origin == ORIGIN_TRACKED),
+        boxes_by_class=by_class,
+        hand_work_is_dear=bool(scope.project.precision)
+        and policy.boxes_are_tight(state.crops_invited, state.crops_loose),
     )
 
 
 def image_to_draw_on(scope: Scope, step: Step) -> Row[Any] | None:
-    """Chosen blindly. A class that came late may be in images that have other boxes."""
+    """Chosen blindly, but for tags. A class that came late may be in images with other boxes."""
     query = scope.select(images).where(~images.c.offered_for_drawing, is_incomplete(scope))
+    missed = query.where(images.c.missed_count > 0).order_by(images.c.turn)
+    if scope.state.tag_count and (row := scope.connection.execute(missed.limit(1)).first()):
+        return row
     if step == Step.BLIND_SPOTS:
         query = query.where(images.c.box_count == 0)
     return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
 
 
 def is_incomplete(scope: Scope) -> ColumnElement[bool]:
-    return images.c.complete_class_count < len(scope.project.classes)
+    return (images.c.complete_class_count < len(scope.project.classes)) & ~images.c.released

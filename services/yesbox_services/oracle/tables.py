@@ -1,5 +1,6 @@
 """The oracle's records."""
 
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
@@ -22,6 +23,11 @@ metadata = new_metadata()
 
 def _required(name: str, kind: Any, default: object = None) -> Column[Any]:
     return Column(name, kind, nullable=False, default=default)
+
+
+def _added(name: str, kind: Any) -> Column[Any]:
+    """A column that older rows lack, and in which they hold nothing."""
+    return Column(name, kind, nullable=False, server_default="" if kind is Text else "0")
 
 
 def _project_key() -> Column[str]:
@@ -54,15 +60,27 @@ images = Table(
     # Of the mining in progress; 0 for none.
     _required("mining_ticket", BigInteger, 0),
     _required("offered_for_drawing", Boolean, False),
-    # These three follow from the log.
+    _added("offered_for_sweep", Boolean),
+    # Its number in its clip; 0 for a photo.
+    _added("frame", BigInteger),
+    # A video's frames are mined a stretch at a time. They have neighbouring turns.
+    _added("in_video", Boolean),
+    # The model that last looked at its accepted boxes.
+    _added("checked_version", Integer),
+    # It is about to be deleted.
+    _added("released", Boolean),
+    # The rest follow from the log.
     _required("touched", Boolean, False),
     _required("box_count", Integer, 0),
     _required("complete_class_count", Integer, 0),
+    # Classes that it is tagged with, and has no box of.
+    _added("missed_count", Integer),
+    Index(None, "project_id", "missed_count"),
     Index(None, "project_id", "mining_ticket", "mined_generation", "turn"),
     Index(None, "project_id", "offered_for_drawing", "box_count", "turn"),
 )
 
-# The verdict log. Entries are only ever added; `withdrawn_at` just points at a later one.
+# The verdict log. Entries are only ever added; `withdrawn_at` and `doubt` are notes on them.
 log = Table(
     "log",
     metadata,
@@ -85,6 +103,9 @@ log = Table(
     # On a withdrawal: the entry that it takes back.
     Column("withdraws", BigInteger),
     Column("withdrawn_at", BigInteger),
+    # In thousandths, on standing boxes alone.
+    Column("doubt", Integer),
+    Index(None, "project_id", "doubt", "position"),
     Index(None, "project_id", "image_id"),
     Index(None, "project_id", "task_id"),
 )
@@ -122,12 +143,34 @@ candidates = Table(
     Column("judged_at", BigInteger),
     _required("accepted_overlap", Double, 0),
     _required("rejected_overlap", Double, 0),
-    # Last, so that reading the other columns does not page through it.
     _required("evidence", LargeBinary),
+    _added("look", BigInteger),
+    _added("certainty", Double),
+    # Votes that have been cast on it, if it needs several.
+    _added("votes", Integer),
+    _added("track", Text),
+    _added("frame", BigInteger),
+    # Names the part of its track that was handed out together, and whether it was on the page.
+    _added("tile", Text),
+    _added("shown", Boolean),
+    # The audit whose band it was last in, and its place in that band's shuffled order.
+    _added("audit", Integer),
+    _added("draw", Integer),
+    Index(None, "project_id", "track"),
+    Index(None, "project_id", "tile"),
+    Index(None, "project_id", "audit", "draw"),
     Index(None, "project_id", "state", "priority", "class_id"),
     Index(None, "project_id", "image_id"),
     Index(None, "project_id", "judged_at"),
 )
+
+
+class TaskState(StrEnum):
+    LEASED = "leased"
+    RELEASED = "released"
+    ANSWERED = "answered"
+    UNDONE = "undone"
+
 
 tasks = Table(
     "tasks",
@@ -145,4 +188,25 @@ tasks = Table(
     _required("body", LargeBinary),
     Index(None, "project_id", "state"),
     Index(None, "project_id", "request_id"),
+)
+
+# Crops whose answer is known, slipped into pages.
+checks = Table(
+    "checks",
+    metadata,
+    _project_key(),
+    Column("id", Text, primary_key=True),
+    _required("reviewer", Text),
+    _required("is_object", Boolean),
+    # Null until it has an answer.
+    Column("answered_rightly", Boolean),
+)
+
+audits = Table(
+    "audits",
+    metadata,
+    _project_key(),
+    Column("number", Integer, primary_key=True),
+    # Its `Audit` message.
+    _required("body", LargeBinary),
 )

@@ -2,12 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, bindparam, or_
+from sqlalchemy import ColumnElement, Row, or_
 
 from yesbox.v1.events_pb2 import VerdictsRecorded
 from yesbox_services.oracle.scope import Scope
@@ -20,14 +20,20 @@ Entries = dict[str, list[Row[Any]]]
 class Kind(StrEnum):
     ACCEPTED = "accepted"
     REJECTED = "rejected"
-    # Every object of the class is boxed in the image.
+    # Every object of the class is boxed in the image. With no box, it is a tag that says "absent".
     COMPLETE = "complete"
+    # A tag: the image has an object of the class.
+    PRESENT = "present"
+    # One of several verdicts that a crop needs.
+    VOTE = "vote"
     # A verdict that adds no fact: "loose", a yes to a box held already, or one that came late.
     NOTED = "noted"
     WITHDRAWAL = "withdrawal"
 
 
-FACTS = (Kind.ACCEPTED, Kind.REJECTED, Kind.COMPLETE)
+FACTS = (Kind.ACCEPTED, Kind.REJECTED, Kind.COMPLETE, Kind.PRESENT)
+# A no, or "that is all of them", for one class says nothing of the class that it has joined.
+OUTLIVE_A_MERGE = (Kind.ACCEPTED, Kind.PRESENT)
 _BLANK = {column.name: getattr(column.default, "arg", None) for column in log.columns}
 
 
@@ -50,6 +56,20 @@ def standing_facts(
     return facts
 
 
+def standing(scope: Scope, *where: ColumnElement[bool]) -> list[Row[Any]]:
+    """The entries that have not been withdrawn, oldest first."""
+    query = scope.select(log).where(log.c.withdrawn_at.is_(None), *where)
+    return sorted(scope.rows(query), key=lambda entry: entry.position)
+
+
+def missed_class_ids(facts: Iterable[Row[Any]]) -> set[int]:
+    """Classes that an image is tagged with, and of which nobody has found an object."""
+    by_kind = defaultdict(set)
+    for fact in facts:
+        by_kind[fact.kind].add(fact.class_id)
+    return by_kind[Kind.PRESENT] - by_kind[Kind.ACCEPTED] - by_kind[Kind.COMPLETE]
+
+
 def box_tallies(scope: Scope) -> Counter[tuple[int, int]]:
     """Standing boxes by class id and origin."""
     rows = scope.rows(scope.select(tallies))
@@ -60,7 +80,7 @@ class Writer:
     """Collects the entries of one answer, edit or import."""
 
     def __init__(self, scope: Scope, task_id: str, reviewer: str) -> None:
-        self._scope = scope
+        self._scope, self.task_id, self.reviewer = scope, task_id, reviewer
         self._common = {
             "project_id": scope.project.id,
             "task_id": task_id,
@@ -79,19 +99,29 @@ class Writer:
         self._scope.state.log_position += 1
         entry: dict[str, Any] = _BLANK | self._common | fields
         entry |= {"position": self._scope.state.log_position, "kind": kind, "image_id": image_id}
+        entry["class_id"] = self._scope.class_now(entry["class_id"])
         self._entries.append(entry)
+        self._scope.state.tag_count += kind == Kind.PRESENT
         if kind == Kind.ACCEPTED:
+            entry["doubt"] = entry["doubt"] or 0
             self._box_changes[entry["class_id"], entry["origin"]] += 1
         return self._scope.state.log_position
 
-    def withdraw(self, entry: Row[Any]) -> None:
-        position = self.add(Kind.WITHDRAWAL, entry.image_id, withdraws=entry.position)
-        self._scope.update(log, log.c.position == entry.position, withdrawn_at=position)
-        if entry.kind == Kind.ACCEPTED:
-            self._box_changes[entry.class_id, entry.origin] -= 1
+    def withdraw(self, *entries: Row[Any]) -> None:
+        """They must be standing. Unlike additions, this shows in the log at once."""
+        changes = []
+        for entry in entries:
+            position = self.add(Kind.WITHDRAWAL, entry.image_id, withdraws=entry.position)
+            changes.append({"key": entry.position, "withdrawn_at": position, "doubt": None})
+            self._scope.state.tag_count -= entry.kind == Kind.PRESENT
+            if entry.kind == Kind.ACCEPTED:
+                self._box_changes[entry.class_id, entry.origin] -= 1
+        self._scope.update_each(log, "position", changes)
 
     def restore(self, entry: Row[Any]) -> None:
         """Says again what a withdrawn entry said, as its own reviewer and task."""
+        if entry.class_id in self._scope.project.merged_into and entry.kind not in OUTLIVE_A_MERGE:
+            return
         fields: dict[str, Any] = entry._asdict() | {"withdrawn_at": None}
         self.add(Kind(fields.pop("kind")), fields.pop("image_id"), **fields)
 
@@ -120,15 +150,15 @@ class Writer:
             kinds = Counter(entry.kind for entry in facts[image_id])
             counts.append(
                 {
-                    "image_id": image_id,
+                    "key": image_id,
                     "touched": True,
+                    "checked_version": 0,
+                    "missed_count": len(missed_class_ids(facts[image_id])),
                     "box_count": kinds[Kind.ACCEPTED],
                     "complete_class_count": kinds[Kind.COMPLETE],
                 }
             )
-        this_image = images.c.id == bindparam("image_id")
-        statement = images.update().where(images.c.project_id == self._scope.project.id, this_image)
-        self._scope.connection.execute(statement, counts)
+        self._scope.update_each(images, "id", counts)
 
 
 @contextmanager

@@ -21,21 +21,24 @@ def find_token(stubs: Stubs, secret_sha256: str) -> Token | None:
 
 
 def get_images(stubs: Stubs, project_id: str, image_ids: Sequence[str]) -> dict[str, Image]:
+    """Those that have been deleted are left out."""
     found: dict[str, Image] = {}
     for start in range(0, len(image_ids), _IMAGES_A_REQUEST):
         wanted = image_ids[start : start + _IMAGES_A_REQUEST]
         listed = stubs.catalog.ListImages(
-            ListImagesRequest(project_id=project_id, image_ids=wanted)
+            ListImagesRequest(project_id=project_id, image_ids=wanted, allow_missing=True)
         )
         found |= {image.id: image for image in listed.images}
     return found
 
 
 def label_pages(
-    stubs: Stubs, project_id: str, image_ids: Sequence[str] = ()
+    stubs: Stubs, project_id: str, image_ids: Sequence[str] = (), *, log_position: int = 0
 ) -> Iterator[ListLabelsResponse]:
-    """One snapshot of the verdict log."""
-    request = ListLabelsRequest(project_id=project_id, image_ids=image_ids)
+    """One snapshot of the verdict log, by default of its end."""
+    request = ListLabelsRequest(
+        project_id=project_id, image_ids=image_ids, log_position=log_position
+    )
     while True:
         page = stubs.oracle.ListLabels(request)
         yield page

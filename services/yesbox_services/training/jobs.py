@@ -1,7 +1,9 @@
 """The queue of training jobs. A worker leases one, and another takes over if it dies."""
 
+import json
 import time
 import uuid
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -28,10 +30,13 @@ def submit(
     *,
     ticket: int = 0,
     thorough: bool = True,
+    from_source: bool = False,
+    options: Mapping[str, str] | None = None,
 ) -> Row[Any]:
     request = {"project_id": project_id, "request_id": request_id or uuid.uuid4().hex}
     job = {"id": uuid.uuid4().hex, "state": pb.JOB_STATE_QUEUED, "create_time": time.time()}
     work = {"detector": detector, "ticket": ticket, "thorough": thorough}
+    work |= {"from_source": from_source, "options": json.dumps(dict(options or {}))}
     insert_or_ignore(connection, jobs, request | job | work)
     return connection.execute(jobs.select().filter_by(**request)).one()
 

@@ -22,7 +22,7 @@ from yesbox_services.runtime.service import Context, Service, Subscription
 from yesbox_services.training import jobs, registry, tables
 from yesbox_services.training.snapshot import NO_BOXES
 from yesbox_services.training.worker import Worker
-from yesbox_vision.detectors import DETECTOR_NAMES
+from yesbox_vision.detectors import read_options
 
 WATCH_SECONDS = 0.2
 
@@ -42,7 +42,7 @@ def create(context: Context) -> Service:
 
 def _load_torch(_event: CandidatesWanted) -> None:
     """A loop is running, so a round will follow, and need not wait the seconds that this takes."""
-    importlib.import_module("yesbox_services.training.trainer")
+    importlib.import_module("yesbox_vision.detectors.quick.training")
 
 
 class TrainingServicer(TrainingServiceServicer):
@@ -54,15 +54,17 @@ class TrainingServicer(TrainingServiceServicer):
     ) -> pb.StartJobResponse:
         project = get_project(self._context.stubs, request.project_id)
         detector = request.detector or project.detector
-        if detector not in DETECTOR_NAMES:
-            raise InvalidInput(
-                f"There is no detector {detector!r}. Use {', '.join(DETECTOR_NAMES)}."
-            )
+        try:
+            read_options(detector, request.options)
+        except ValueError as error:
+            raise InvalidInput(str(error)) from None
         progress = self._context.stubs.oracle.GetProgress(GetProgressRequest(project_id=project.id))
-        if not progress.progress.boxes:
+        if not (progress.progress.boxes or progress.progress.tags):
             raise NotReady(NO_BOXES)
         with self._database.write() as connection:
-            job = jobs.submit(connection, project.id, request.request_id, detector)
+            job = jobs.submit(
+                connection, project.id, request.request_id, detector, options=request.options
+            )
         self._worker.woken.set()
         return pb.StartJobResponse(job=jobs.as_message(job))
 
@@ -123,8 +125,8 @@ class TrainingServicer(TrainingServiceServicer):
     ) -> Iterator[pb.DownloadModelResponse]:
         project = get_project(self._context.stubs, request.project_id)
         with self._database.read() as connection:
-            key = registry.get(connection, project.id, request.version).object_key
-        for piece in split_bytes(export_model(load_model(self._context.objects, key), project)):
+            model = registry.get(connection, project.id, request.version)
+        for piece in split_bytes(export_model(load_model(self._context.objects, model), project)):
             yield pb.DownloadModelResponse(data=piece)
 
     def Evaluate(
@@ -161,6 +163,7 @@ class TrainingServicer(TrainingServiceServicer):
                     detector,
                     ticket=event.ticket,
                     thorough=event.thorough,
+                    from_source=event.from_source,
                 )
             self._worker.woken.set()
 

@@ -28,6 +28,9 @@ jobs = Table(
     Column("ticket", BigInteger, nullable=False),
     Column("thorough", Boolean, nullable=False),
     Column("detector", Text, nullable=False),
+    # The detector's own settings, as JSON.
+    Column("options", Text, nullable=False, server_default="{}"),
+    Column("from_source", Boolean, nullable=False, server_default="0"),
     Column("state", Integer, nullable=False),
     Column("stage", Text, nullable=False, default=""),
     Column("fraction_done", Double, nullable=False, default=0),

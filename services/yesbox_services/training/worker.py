@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Row
 
-from yesbox.errors import Unavailable, YesboxError
+from yesbox.errors import NotFound, Unavailable, YesboxError
 from yesbox.v1 import training_pb2 as pb
 from yesbox_services.learning.failures import needing_models, one_line, sweep_if_deleted
 from yesbox_services.runtime.service import Context
 from yesbox_services.training import jobs, registry
+from yesbox_services.training.checkpoints import checkpoint_key
 
 if TYPE_CHECKING:
     from yesbox_services.training.trainer import Trained
@@ -23,6 +24,7 @@ POLL_SECONDS = 0.5
 HEARTBEAT_SECONDS = 0.5
 # A job that has outlived this many workers is probably what kills them.
 MAX_ATTEMPTS = 10
+ATTEMPTS_AFTER_A_DELETION = 3
 
 
 class _Interrupted(Exception):
@@ -69,6 +71,8 @@ class _Attempt:
             heartbeat.join()
             self._hand_back()
         except Exception as error:
+            if isinstance(error, NotFound) and self._job.attempt < ATTEMPTS_AFTER_A_DELETION:
+                return  # An image was deleted under it. It begins again when its lease ends.
             if not isinstance(error, YesboxError):
                 logger.exception("job %s failed", self._job.id)
             with self._context.database.write() as connection:
@@ -77,6 +81,7 @@ class _Attempt:
                 )
         finally:
             self._over.set()
+            self._drop_checkpoint_if_ended()
 
     def _train(self) -> "Trained":
         if self._job.attempt > MAX_ATTEMPTS:
@@ -117,6 +122,12 @@ class _Attempt:
         with self._context.database.write() as connection:
             again = {"state": pb.JOB_STATE_QUEUED, "leased_until": time.time() + POLL_SECONDS}
             jobs.change(connection, self._job, attempt=self._job.attempt - 1, **again)
+
+    def _drop_checkpoint_if_ended(self) -> None:
+        with suppress(NotFound), self._context.database.read() as connection:
+            state = jobs.get(connection, self._job.project_id, self._job.id).state
+            if state not in jobs.UNFINISHED:
+                self._context.objects.delete(checkpoint_key(self._job))
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started

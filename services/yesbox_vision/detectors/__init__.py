@@ -17,6 +17,10 @@ _FOLDERS = {"quick": "quick", "hog": "hog", "faster-rcnn": "faster_rcnn"}
 DETECTOR_NAMES = tuple(_FOLDERS)
 
 
+class CannotLearn(ValueError):
+    """The labels are not enough for this detector. The message says what to add."""
+
+
 class TrainedModel(Protocol):
     @property
     def class_ids(self) -> tuple[int, ...]:
