@@ -30,7 +30,7 @@ _OTHER_HEADING = re.compile(
     r"(id|index|row|no|nr|number|unnamed\d*|note|comment|remark|description|date|time|timestamp"
     r"|datetime|split|subset|width|height|size|source|folder|author|annotator|reviewer|camera)s?"
 )
-_WHOLE_NUMBER = re.compile(r"(\d{1,18})([.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})([.,]0+)?([eE][-+]?0+)?")
 
 
 class Unclear(ValueError):

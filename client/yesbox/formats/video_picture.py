@@ -4,14 +4,10 @@ import struct
 from fractions import Fraction
 
 from av import VideoFrame
-from av.video.reformatter import (
-    ColorPrimaries,
-    Colorspace,
-    ColorTrc,
-    Interpolation,
-    VideoReformatter,
-)
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
+
+from yesbox.formats.tone_mapping import to_standard_range
 
 # By the signs of the display matrix, which maps (x, y) to (ax + cy, bx + dy).
 _TO_UPRIGHT: dict[tuple[int, ...], Image.Transpose] = {
@@ -32,7 +28,6 @@ _SCALING = (
 )
 _UNSPECIFIED_COLOURSPACE = 2
 _TALLEST_STANDARD_DEFINITION = 576
-_HIGH_DYNAMIC_RANGE = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
 
 
 class Display:
@@ -54,17 +49,14 @@ class Display:
             and min(frame.width, frame.height) > _TALLEST_STANDARD_DEFINITION
             and frame.format.name.startswith(("yuv", "nv"))
         )
-        hdr = frame.color_trc in _HIGH_DYNAMIC_RANGE
         rgb = reformatter.reformat(
             frame,
             *self._stored_size,
             "rgb24",
             src_colorspace=Colorspace.ITU709 if unnamed_hd else None,
-            dst_color_trc=ColorTrc.BT709 if hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if hdr else None,
             interpolation=_SCALING,
         )
-        picture = Image.fromarray(rgb.to_ndarray())
+        picture = to_standard_range(Image.fromarray(rgb.to_ndarray()), frame.color_trc)
         return picture if self._turn is None else picture.transpose(self._turn)
 
 

@@ -63,7 +63,7 @@ def test_lists_of_tags_say_only_what_is_present(text):
     [
         "file,cat,dog\na.jpg,1,1\nb.jpg,0,1\nc.png,,0\n",
         "Titel\nNr.;Datei;cat;dog;Wer\n1;a;WAHR;WAHR;Al\n2;b;FALSCH;WAHR;Al\n3;c;?;FALSCH;Bo\n",
-        ",cat,dog,\na.jpg, Yes ,x,\nb.jpg,no,1.0,\nc.png,-,0.0,\n",
+        ",cat,dog,\na.jpg, Yes ,x,\nb.jpg,no,1.00E+00,\nc.png,-,0.0,\n",
         "file,class,present\na,cat,1\na,dog,1\nb,cat,0\nb,dog,1\nc,dog,0\nc,cat,\n",
     ],
 )

@@ -3,12 +3,14 @@ import random
 import av
 import numpy as np
 import pytest
+from PIL import Image
 from tests.support.label_files import boxes_of, coco, picture, write_files, write_zip
 from tests.support.video_files import RED, frame_pixels, number_shown, pixels_of, write_video
 
 from yesbox.errors import InvalidInput
 from yesbox.formats import Note, find_images, read_dataset, video
 from yesbox.formats.sources import BadFile
+from yesbox.formats.tone_mapping import HLG, PQ, to_standard_range
 
 KINDS = [
     ("clip.mp4", "libx264", {}),
@@ -108,6 +110,23 @@ def test_colours_follow_the_videos_range_and_matrix(tmp_path, colour_range, colo
     (frame,) = frames_of(write_video(tmp_path / "clip.mp4", [1], prepare=prepare, qp="0"))
     assert pixels_of(frame)[6, 6].tolist() == pytest.approx(RED, abs=4)
     assert pixels_of(frame)[-4, -4].tolist() == pytest.approx((0, 0, 0), abs=3)
+
+
+@pytest.mark.parametrize(("transfer", "grey", "paper"), [(HLG, 97, 191), (PQ, 97, 148)])
+def test_hdr_greys_come_out_as_in_ordinary_video(transfer, grey, paper):
+    """BT.2408 gives the signals of a grey card and of white paper."""
+    signals = np.array([[0, grey, paper, 255]], np.uint8)[..., None].repeat(3, axis=2)
+    shown = np.asarray(to_standard_range(Image.fromarray(signals), transfer))
+    assert np.allclose(shown, np.array([0, 108, 234, 255])[:, None], atol=5)
+
+
+def test_an_hdr_video_is_tone_mapped(tmp_path):
+    def prepare(stream):
+        stream.pix_fmt, stream.color_trc = "yuv420p10le", PQ
+
+    (frame,) = frames_of(write_video(tmp_path / "clip.mov", [1], prepare=prepare))
+    # Half of PQ's range is 94 nits.
+    assert pixels_of(frame)[6, -6].tolist() == pytest.approx([185] * 3, abs=4)
 
 
 def test_videos_of_one_stem_stay_apart_also_in_separate_imports(tmp_path):
