@@ -35,7 +35,7 @@ def paint_sky(camera: Camera, light: Light, random: Random) -> Pixels:
     """A new picture with nothing but sky."""
     generator = np.random.default_rng(random.getrandbits(64))
     rows = np.linspace(0, camera.size_wh[1], 24)[:, None, None]
-    clear = np.clip(1 - rows / camera.horizon_row, 0, 1) ** 0.7
+    clear = np.clip(1 - rows / max(camera.horizon_row, 1), 0, 1) ** 0.7
     clear = clear * np.clip(generator.uniform(0.5, 1.6, (24, 9, 1)), 0, 1)
     coarse = np.array(light.haze) + clear * (np.array(light.zenith) - light.haze)
     return np.asarray(cv2.resize(coarse.astype(np.uint8), camera.size_wh), dtype=np.uint8)
@@ -93,8 +93,11 @@ def paint_buildings(
         while far > 0:
             length = random.uniform(8, 14) + far / 10
             building = Sprite(camera, light, Pose(side * plan.wall, far - length))
-            _draw_building(building, side, length, random)
-            building.paint(image)
+            plot = ground_rectangle(side * plan.wall, side * (plan.wall + 12), far - length, far)
+            columns = [column for column, _ in camera.project_polygon(plot)]
+            if columns and min(columns) < camera.size_wh[0] and max(columns) > 0:
+                _draw_building(building, side, length, random)
+                building.paint(image)
             far -= length
 
 

@@ -66,6 +66,15 @@ class Camera:
     def project(self, point: Point) -> Pixel:
         return self._to_pixel(self.pose.from_world(point))
 
+    def homogeneous(self, point: Point) -> Point:
+        """The column and the row, each times the depth, and the depth: linear in the point."""
+        right, up, depth = self.pose.from_world(point)
+        return (
+            self.size_wh[0] / 2 * depth + right * self.focal_pixels,
+            self.horizon_row * depth + (self.height - up) * self.focal_pixels,
+            depth,
+        )
+
     def project_polygon(self, corners: Sequence[Point]) -> list[Pixel]:
         """The outline of the part in front of the camera; empty if there is none."""
         seen = [self.pose.from_world(corner) for corner in corners]

@@ -25,6 +25,13 @@ def scaled(colour: Colour, gain: float) -> Colour:
     return colour[0] * gain, colour[1] * gain, colour[2] * gain
 
 
+def any_colour(random: Random) -> Colour:
+    """More often dark than light, and seldom vivid."""
+    grey, vividness = 20 + 215 * random.random() ** 1.8, 0.7 * random.random() ** 2
+    red, green, blue = (grey * (1 + vividness * random.uniform(-1, 1)) for _ in range(3))
+    return red, green, blue
+
+
 @dataclass(frozen=True)
 class Light:
     zenith: Colour
@@ -35,6 +42,8 @@ class Light:
     contrast: float
     visibility_metres: float
     toward_sun: Point
+    # The gain on the side of a rounded thing that is away from the sun.
+    rim_shade: float = 0.8
 
     def shaded(self, colour: Colour, normal: Point) -> Colour:
         facing_sun = dot(normal, self.toward_sun)
@@ -76,3 +85,12 @@ def photograph(image: Pixels, random: Random) -> Pixels:
     blurred = cv2.GaussianBlur(image, (3, 3), random.uniform(0.3, 0.6))
     flaws = cv2.cvtColor(darkening, cv2.COLOR_GRAY2RGB)
     return np.asarray(cv2.addWeighted(blurred, 1, flaws, -1, 9), dtype=np.uint8)
+
+
+def develop(image: Pixels, random: Random) -> Pixels:
+    """As `photograph`, with any camera: soft or sharpened, washed out or harsh."""
+    exposure, gamma = random.uniform(0.8, 1.25), random.uniform(0.75, 1.3)
+    curve = np.clip(255 * exposure * np.linspace(0, 1, 256) ** gamma, 0, 255).astype(np.uint8)
+    toned = np.asarray(cv2.LUT(photograph(image, random), curve), np.uint8)
+    soft, sharpening = cv2.GaussianBlur(toned, (5, 5), 1.1), random.uniform(-1, 0.8)
+    return np.asarray(cv2.addWeighted(toned, 1 + sharpening, soft, -sharpening, 0), np.uint8)

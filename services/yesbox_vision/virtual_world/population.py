@@ -19,11 +19,12 @@ PERSON, CAR, CONE = range(3)
 Draw = Callable[[Sprite, Random], None]
 
 _PLACEMENT_TRIES = 20
-_NEAREST_DEPTH = 4.0
 
 
 class Population:
     """Places things in view, on ground that nothing else has taken."""
+
+    nearest_depth = 4.0
 
     def __init__(self, camera: Camera, light: Light, plan: Layout, random: Random) -> None:
         self.things: list[Thing] = []
@@ -81,7 +82,7 @@ class Population:
     def _place(
         self,
         draw: Draw,
-        label: int,
+        label: int | None,
         sample_pose: Callable[[], Pose],
         radius: float,
         half_length: float = 0,
@@ -99,7 +100,7 @@ class Population:
         foot = pose.x, 0, pose.z
         (column, row), (width, height) = self._camera.project(foot), self._camera.size_wh
         return (
-            self._camera.depth(foot) > _NEAREST_DEPTH
+            self._camera.depth(foot) > self.nearest_depth
             and -margin < column / width < 1 + margin
             and row / height < 1 + margin
         )

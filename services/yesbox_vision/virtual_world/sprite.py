@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -35,6 +36,12 @@ class Sprite:
         self.viewpoint = pose.from_world(camera.position)
         self.polygons: list[tuple[Outline, Colour]] = []
         self.shadows: list[Outline] = []
+        # Positive if the sun is to the right in the picture.
+        self.sun_side = Pose(0, 0, camera.pose.heading).from_world(light.toward_sun)[0]
+        # The layers of a rounded thing: a size, a shift to the right and a gain.
+        self._tones = [(1.0, 0.0, light.rim_shade)]
+        if light.rim_shade < 1:
+            self._tones.append((0.68, math.copysign(0.26, self.sun_side), 1.0))
 
     def add_flat(self, corners: Sequence[Point], colour: Colour) -> None:
         """A polygon that takes no shading: a marking, a window, a lamp."""
@@ -61,14 +68,36 @@ class Sprite:
         """A tapered rod with round ends, lighter on the side of the sun."""
         (first, first_scale), (second, second_scale) = self._locate(start), self._locate(end)
         ends = (first, radii[0] * first_scale), (second, radii[1] * second_scale)
-        sun_side = Pose(0, 0, self.camera.pose.heading).from_world(self.light.toward_sun)[0]
-        for size, shift, gain in (1, 0, 0.8), (0.68, math.copysign(0.26, sun_side), 1):
+        for size, shift, gain in self._tones:
             rim = [
                 (column + (x * size + shift) * radius, row + y * size * radius)
                 for (column, row), radius in ends
                 for x, y in _CIRCLE
             ]
             self.polygons.append((_hull(rim), self._as_seen(scaled(colour, gain))))
+
+    def add_tube(self, rings: Sequence[tuple[Point, float, float]], colour: Colour) -> None:
+        """A skin over level ellipses, each a centre, half a width and half a depth."""
+        for size, shift, gain in self._tones:
+            rims = []
+            for (x, y, z), width, depth in rings:
+                rim = [(x + a * width * size, y, z + b * depth * size) for a, b in _CIRCLE]
+                nudge = shift * depth * self._locate((x, y, z))[1]
+                rims.append([(column + nudge, row) for column, row in map(self._project, rim)])
+            seen = self._as_seen(scaled(colour, gain))
+            self.polygons += [(_hull(low + high), seen) for low, high in pairwise(rims)]
+
+    def add_solid(self, corners: Sequence[Point], colour: Colour) -> None:
+        """The convex solid that the points span, in one colour."""
+        self.polygons.append((_hull(list(map(self._project, corners))), self._as_seen(colour)))
+
+    def add_rod(self, start: Point, end: Point, radius: float, colour: Colour) -> None:
+        """Thin and plain, and far cheaper than a limb."""
+        ((x1, y1), scale), (x2, y2) = self._locate(start), self._project(end)
+        reach = radius * scale / max(math.hypot(x2 - x1, y2 - y1), 1e-6)
+        dx, dy = (y1 - y2) * reach, (x2 - x1) * reach
+        outline = [(x1 + dx, y1 + dy), (x2 + dx, y2 + dy), (x2 - dx, y2 - dy), (x1 - dx, y1 - dy)]
+        self._add_outline(outline, colour)
 
     def add_shadow(self, points: Sequence[Point]) -> None:
         """Darkens the ground behind the convex solid that the points span."""
@@ -102,6 +131,9 @@ class Sprite:
     def paint(self, image: Pixels) -> None:
         for outline, colour in self.polygons:
             cv2.fillPoly(image, [outline], colour)
+
+    def _project(self, point: Point) -> Pixel:
+        return self.camera.project(self.pose.to_world(point))
 
     def _locate(self, point: Point) -> tuple[Pixel, float]:
         world = self.pose.to_world(point)

@@ -1,18 +1,20 @@
 """Renders one street scene from a seed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from random import Random
+from typing import Self
 
 import cv2
 import numpy as np
 
-from yesbox_vision.boxes import Floats, Integers, Pixels, as_boxes
+from yesbox_vision.boxes import Flags, Floats, Integers, Pixels, as_boxes
 from yesbox_vision.virtual_world.backdrop import Layout, paint_buildings, paint_ground, paint_sky
 from yesbox_vision.virtual_world.geometry import Camera, Pose
 from yesbox_vision.virtual_world.light import Light, photograph, sample_light
 from yesbox_vision.virtual_world.population import Population
-from yesbox_vision.virtual_world.visibility import Thing, keep_visible
+from yesbox_vision.virtual_world.visibility import Thing, VisibleThing, keep_visible
 
 # Painting large and shrinking smooths the edges, and lets masks and picture share their pixels.
 SUPERSAMPLING = 2
@@ -29,6 +31,31 @@ class Scene:
     image: Pixels
     boxes: Floats
     labels: Integers
+    # Around the whole of each object, also what is hidden or outside the picture.
+    whole_boxes: Floats
+    _objects: Sequence[VisibleThing] = field(repr=False)
+
+    @classmethod
+    def of(cls, image: Pixels, things: Sequence[VisibleThing]) -> Self:
+        objects = [thing for thing in things if thing.label is not None]
+        return cls(
+            image,
+            as_boxes([thing.box for thing in objects]) / SUPERSAMPLING,
+            np.array([thing.label for thing in objects], dtype=np.int64),
+            as_boxes([thing.sprite.bounds() for thing in objects]) / SUPERSAMPLING,
+            objects,
+        )
+
+    @cached_property
+    def masks(self) -> Flags:
+        """(N, H, W): the pixels that show any of each object."""
+        height, width = self.image.shape[:2]
+        fine = np.zeros((len(self._objects), height * SUPERSAMPLING, width * SUPERSAMPLING), bool)
+        for mask, thing in zip(fine, self._objects, strict=True):
+            left, top, right, bottom = thing.box
+            mask[top:bottom, left:right] = thing.mask
+        shape = len(fine), height, SUPERSAMPLING, width, SUPERSAMPLING
+        return np.asarray(fine.reshape(shape).any(axis=(2, 4)))
 
 
 def render_street(seed: int, size_wh: tuple[int, int] = (640, 480)) -> Scene:
@@ -47,18 +74,16 @@ def render_street(seed: int, size_wh: tuple[int, int] = (640, 480)) -> Scene:
 
     canvas = paint_sky(camera, light, random)
     paint_ground(canvas, camera, light, plan, random)
-    _paint_shadows(canvas, things, light)
+    paint_shadows(canvas, things, light)
     paint_buildings(canvas, camera, light, plan, random)
     for thing in reversed(things):
         thing.sprite.paint(canvas)
+    return Scene.of(photograph(shrink(canvas), random), things)
 
-    shrunk = np.asarray(cv2.resize(canvas, size_wh, interpolation=cv2.INTER_AREA), dtype=np.uint8)
-    objects = [thing for thing in things if thing.label is not None]
-    return Scene(
-        image=photograph(shrunk, random),
-        boxes=as_boxes(np.array([thing.box for thing in objects]) / SUPERSAMPLING),
-        labels=np.array([thing.label for thing in objects], dtype=np.int64),
-    )
+
+def shrink(canvas: Pixels) -> Pixels:
+    size_wh = canvas.shape[1] // SUPERSAMPLING, canvas.shape[0] // SUPERSAMPLING
+    return np.asarray(cv2.resize(canvas, size_wh, interpolation=cv2.INTER_AREA), dtype=np.uint8)
 
 
 def _sample_layout(random: Random) -> Layout:
@@ -80,7 +105,7 @@ def _sample_camera(plan: Layout, size_wh: tuple[int, int], random: Random) -> Ca
     )
 
 
-def _paint_shadows(canvas: Pixels, things: Sequence[Thing], light: Light) -> None:
+def paint_shadows(canvas: Pixels, things: Sequence[Thing], light: Light) -> None:
     shade = np.zeros(canvas.shape[:2], np.uint8)
     for thing in things:
         for outline in thing.sprite.shadows:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from yesbox_vision.boxes import Pixels
 from yesbox_vision.virtual_world.sprite import Sprite
 
 MIN_VISIBLE_SHARE = 0.65
@@ -23,6 +24,8 @@ class Thing:
 @dataclass(frozen=True)
 class VisibleThing(Thing):
     box: tuple[int, int, int, int]
+    # Fills the box, with ones where the thing can be seen.
+    mask: Pixels
 
 
 def keep_visible(things: Sequence[Thing], size_wh: tuple[int, int]) -> list[VisibleThing]:
@@ -34,6 +37,8 @@ def keep_visible(things: Sequence[Thing], size_wh: tuple[int, int]) -> list[Visi
     covered = np.zeros((height, width), np.uint8)
     kept = []
     for thing in sorted(things, key=lambda thing: thing.sprite.distance):
+        if not thing.sprite.polygons:
+            continue
         left, top, right, bottom = thing.sprite.bounds()
         x1, y1, x2, y2 = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
         if x1 >= x2 or y1 >= y2:
@@ -49,5 +54,6 @@ def keep_visible(things: Sequence[Thing], size_wh: tuple[int, int]) -> list[Visi
             continue
         covered[y1:y2, x1:x2] |= framed
         box = x1 + x, y1 + y, x1 + x + across, y1 + y + down
-        kept.append(VisibleThing(thing.sprite, thing.label, box))
+        mask = np.asarray(visible[y : y + down, x : x + across], np.uint8)
+        kept.append(VisibleThing(thing.sprite, thing.label, box, mask))
     return kept
