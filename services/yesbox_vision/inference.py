@@ -25,6 +25,11 @@ class Detector(Protocol):
 
 def open_exported(data: bytes) -> Detector:
     """Raises ValueError for a file that yesbox did not export."""
+    if data[:100].lstrip().startswith(b"{"):
+        # Late, so that running ONNX does not load OpenCV.
+        from yesbox_vision.detectors.hog.model import HogDetector
+
+        return HogDetector.from_export(data)
     return OnnxDetector(data)
 
 

@@ -1,0 +1,1 @@
+"""Histograms of oriented gradients and a linear SVM, as in Dalal and Triggs and Vázquez et al."""
