@@ -138,9 +138,9 @@ def test_predictions_for_images_already_there_are_queued_not_believed(stubs, pro
     summary = import_dataset(stubs, project_id, path, as_predictions=True).wait()
 
     assert (summary.labels_added, summary.predictions_added, summary.notes) == (0, 1, ())
-    request = oracle_pb2.ListCandidatesRequest(project_id=project_id, limit=10)
-    (listed,) = stubs.oracle.ListCandidates(request).candidates
-    assert (listed.candidate.image_id, listed.candidate.score) == (ids["b/x.jpg"], 0.75)
+    request = oracle_pb2.ListLabelsRequest(project_id=project_id, image_ids=[ids["b/x.jpg"]])
+    (listed,) = stubs.oracle.ListLabels(request).images
+    assert ([each.score for each in listed.likely], list(listed.labels)) == ([0.75], [])
     assert not any(each.complete_class_ids for each in labels_by_name(stubs, project_id).values())
 
 

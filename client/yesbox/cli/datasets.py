@@ -38,10 +38,6 @@ AllTags = Annotated[
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The tags file's, such as cp1250, if it is misread.")
 ]
-Negatives = Annotated[
-    list[str] | None,
-    Option(metavar="DIR", help="Images or videos that show none of the classes. May be repeated."),
-]
 Fps = Annotated[
     float | None,
     Option(
@@ -76,7 +72,7 @@ def import_(
     tags_from_folders: TagsFromFolders = False,
     all_tags: AllTags = False,
     encoding: Encoding = None,
-    negatives: Negatives = None,
+    negatives: options.Negatives = None,
     fps: Fps = None,
     class_map: options.ClassMap = None,
     as_predictions: Annotated[
@@ -97,7 +93,7 @@ def import_(
             plan = ImportPlan(existing, class_names)
             plan.read_paths(paths or (), renames, as_predictions, fps)
             plan.read_tags(tags, tags_from_folders, all_tags, encoding)
-            plan.read_negatives(negatives or (), fps)
+            plan.read_negatives(negatives, fps)
         _carry_out(plan, target.set_up(client, class_names, start, None, None))
 
 
@@ -109,7 +105,7 @@ def import_files(
     tags_from_folders: bool = False,
     all_tags: bool = False,
     encoding: str | None = None,
-    negatives: Sequence[str] = (),
+    negatives: str | None = None,
     fps: float | None = None,
 ) -> None:
     """Adds images, though not their label files, and then tags and negatives; says what it did.

@@ -67,10 +67,10 @@ class ImportPlan:
             images = new if self._sources else by_id(self._held)
             self._tags = tags_from_folders(images, self._class_names, exhaustive=exhaustive)
 
-    def read_negatives(self, paths: Sequence[str], fps: float | None) -> None:
-        if not paths:
+    def read_negatives(self, path: str | None, fps: float | None) -> None:
+        if not path:
             return
-        self.negatives = _find(paths, fps)
+        self.negatives = _find([path], fps)
         if not (self._class_names or (self._tags and self._tags.new_classes)):
             raise InvalidInput("Negatives show none of the classes, so name those with --classes.")
 

@@ -80,10 +80,11 @@ def number(value: Any) -> float:
 
 def cells(line: str) -> list[str]:
     """Splits a row of numbers. Commas are decimal marks if it has other separators and no point."""
-    row = line.partition("#")[0]
+    row = line.partition("#")[0].replace('"', "").strip(" \t,;")
     if "." not in row and len(re.split(r"(?<![,\s])[\s;]+(?![,\s])", row)) >= 5:
         row = row.replace(",", ".")
-    return re.findall(r"[^\s,;]+", row)
+    # An empty cell is kept, since the values after it would otherwise move to the left.
+    return re.split(r"\s*[,;]\s*|\s+", row) if row else []
 
 
 def flag(value: object) -> bool:

@@ -43,7 +43,7 @@ def is_mot(file: SourceFile, named: bool) -> bool:
     is_truth = file.path.name.lower() == "gt.txt"
     if not (is_truth or named):
         return False
-    head = fields.read_head(file)
+    head = fields.read_head(file).replace('"', "")
     if is_truth:
         return bool(_ROW.search(head)) or (file.path.parent.name == "gt" and not head.strip())
     # YOLO's rows are parted by spaces.

@@ -100,6 +100,7 @@ def test_other_classes_are_not_called_people(tmp_path, names, expected):
         "frame,id,x,y,w,h\n2, 1, 3, 3, 9.5, 9\n",
         "\ufeff2;1;3;3;9,5;9\n\n",
         "2\t1\t3\t3\t9.5\t9",
+        '"2","1","3","3","9.5","9"',
         "0,1,1,1,0,0\n1,1,3,3,9.5,9",
     ],
 )
@@ -112,6 +113,7 @@ def test_rows_as_other_tools_write_them(tmp_path, rows):
     ("files", "message"),
     [
         (sequence("A", "1,1,1,1,9,9\n2,1,x,1,9,9"), "gt.txt: line 2: 'x' is not a number"),
+        (sequence("A", "1,1,1,1,,9,1,1,1"), "line 1: '' is not a number"),
         ({"gt.txt": "1,1,1,1,9,9"}, "its video or its img1 folder was not found"),
         ({"gt.txt": "1,1,1,1,9,9", "a.mp4": "", "b.mp4": ""}, "could describe a.mp4 or b.mp4"),
         ({"gt.txt": "1,1,1,1,9,9", "a.mp4": "404"}, "a.mp4: not a video"),
