@@ -133,6 +133,7 @@ services:
       # An upload is one request, however long it lasts.
       TRAEFIK_ENTRYPOINTS_PUBLIC_TRANSPORT_RESPONDINGTIMEOUTS_READTIMEOUT: "0"
       TRAEFIK_ENTRYPOINTS_INTERNAL_ADDRESS: 0.0.0.0:8080
+      TRAEFIK_ENTRYPOINTS_INTERNAL_TRANSPORT_RESPONDINGTIMEOUTS_READTIMEOUT: "0"
       TRAEFIK_PING_ENTRYPOINT: internal
       TRAEFIK_PROVIDERS_FILE_FILENAME: /etc/yesbox/proxy.yml
       TRAEFIK_GLOBAL_CHECKNEWVERSION: "false"
@@ -144,6 +145,7 @@ services:
       REPLICAS_Detection: detection-1:50051,detection-2:50051
       REPLICAS_Proposals: proposals:50051
       REPLICAS_Training: training:50051
+      REPLICAS_Cameras: cameras:50051
       REPLICAS_Web: web:8000
     volumes:
       - ./deploy/proxy.yml:/etc/yesbox/proxy.yml:ro
@@ -189,6 +191,15 @@ services:
     <<: *replica
     command: [serve, --cluster, training]
     cpu_shares: 256
+
+  cameras:
+    <<: *replica
+    command: [serve, --cluster, cameras]
+    cpu_shares: 256
+    environment:
+      <<: *service-environment
+      # One for each replica of detection.
+      YESBOX_CAMERA_CONCURRENT_DETECTIONS: "2"
 
   web:
     <<: *replica

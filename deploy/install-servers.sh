@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the servers of docker-compose.yml into .tools/, for `make cluster`. With --for-tests, also
 # what `make test-cluster` needs. Needs micromamba, Maven and Java 17 or later.
+# With --cameras, only the RTSP server that `make test` needs, for which micromamba is enough.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -17,6 +18,10 @@ from_conda_forge() {
 
 tools=$PWD/.tools
 mkdir -p "$tools"
+if [ "${1:-}" = --cameras ] || [ "${1:-}" = --for-tests ]; then
+  from_conda_forge "$tools/mediamtx" mediamtx
+  [ "$1" = --for-tests ] || exit 0
+fi
 from_conda_forge "$tools/compose" docker-compose
 from_conda_forge "$tools/minio" minio-server
 from_conda_forge "$tools/traefik" "traefik=3"

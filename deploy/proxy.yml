@@ -1,6 +1,6 @@
 # Traefik's routes: gRPC calls by the name of their service, and all else to the review page.
 # Traefik expands this as a Go template. Each REPLICAS_* variable lists HOST:PORT with commas.
-{{- $services := list "Catalog" "Oracle" "Detection" "Proposals" "Training" }}
+{{- $services := list "Catalog" "Oracle" "Detection" "Proposals" "Training" "Cameras" }}
 http:
   routers:
     {{- range $services }}

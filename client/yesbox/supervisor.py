@@ -15,8 +15,13 @@ from yesbox.workspace import SERVICE_NAMES, Workspace
 # The host's exit status when a service could not be set up; another try would fail alike.
 START_FAILED = 3
 
-# Services that share a process, and its niceness: a reviewer never waits for mining or training.
-_PROCESSES = ((("catalog", "oracle"), 0), (("detection", "proposals"), 5), (("training",), 5))
+# Services that share a process, and its niceness: a reviewer never waits for mining, training
+# or decoding.
+_PROCESSES = (
+    (("catalog", "oracle"), 0),
+    (("detection", "proposals", "cameras"), 5),
+    (("training",), 5),
+)
 _MAX_DEATHS = 5
 _DEATH_MEMORY_SECONDS = 300.0
 _WATCH_SECONDS = 0.25

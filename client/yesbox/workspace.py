@@ -25,7 +25,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from yesbox.errors import InvalidInput, Unavailable
 
-SERVICE_NAMES = ("catalog", "oracle", "detection", "proposals", "training")
+SERVICE_NAMES = ("catalog", "oracle", "detection", "proposals", "training", "cameras")
 _START_SECONDS = 170.0
 
 

@@ -99,9 +99,10 @@ def test_three_processes_start_apart_from_the_terminal_and_need_not_be_waited_fo
         wait_until(lambda: all(map(workspace.presence, SERVICE_NAMES)))
         pids = {name: workspace.presence(name).pid for name in SERVICE_NAMES}
         assert pids["catalog"] == pids["oracle"] != pids["detection"] == pids["proposals"]
+        assert pids["cameras"] == pids["detection"]
         assert [os.getsid(pid) for pid in pids.values()] == list(pids.values())
         niceness = [psutil.Process(pid).nice() for pid in pids.values()]
-    assert niceness == [min(19, os.nice(0) + step) for step in (0, 0, 5, 5, 5)]
+    assert niceness == [min(19, os.nice(0) + step) for step in (0, 0, 5, 5, 5, 5)]
     assert not any(map(psutil.pid_exists, pids.values()))
 
 

@@ -30,7 +30,10 @@ ALL_THAT_IS_BUILT_IN = REQUIRED | {
     "env": {"YESBOX_LOG_LEVEL": "debug"},
     "services": {"training": {"gpus": 2, "nodeSelector": {"pool": "gpu"}, "env": {"A": 1}}},
     "ingress": {"enabled": True, "className": "x", "host": "y.example.com", "tlsSecret": "z"},
-    "networkPolicy": {"egress": [{"to": [{"ipBlock": {"cidr": "10.0.0.0/8"}}]}]},
+    "networkPolicy": {
+        "egress": [{"to": [{"ipBlock": {"cidr": "10.0.0.0/8"}}]}],
+        "cameraEgress": [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"port": 554}]}],
+    },
 }
 
 
@@ -90,6 +93,18 @@ def test_both_kinds_of_route_lead_each_service_name_to_its_pods():
         assert service["spec"]["selector"].items() <= labels.items()
 
 
+def test_only_the_cameras_service_is_let_through_to_the_cameras():
+    documents = render(ALL_THAT_IS_BUILT_IN)
+    policy = of_kind(documents, "NetworkPolicy")["yesbox-cameras"]["spec"]
+    assert policy["egress"] == ALL_THAT_IS_BUILT_IN["networkPolicy"]["cameraEgress"]
+    assert [
+        name
+        for name, deployment in of_kind(documents, "Deployment").items()
+        if policy["podSelector"]["matchLabels"].items()
+        <= deployment["spec"]["template"]["metadata"]["labels"].items()
+    ] == ["yesbox-cameras"]
+
+
 def test_its_containers_run_the_loop_with_tls_throughout(cluster, small_street, tmp_path):
     own, name = settings_of(cluster), unique("chart")
     kafka = {
@@ -144,4 +159,4 @@ def test_its_containers_run_the_loop_with_tls_throughout(cluster, small_street, 
             assert metric(cluster, pod, "yesbox_consumer_lag", group=watched) is not None
     finally:
         cluster.stop(pod.name for pod in pods)
-    assert [pod.stop() for pod in pods] == [0] * 6, "SIGTERM drains"
+    assert [pod.stop() for pod in pods] == [0] * 7, "SIGTERM drains"

@@ -1,6 +1,7 @@
 """What every bus must do. Each `open_bus()` stands for another process."""
 
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -109,6 +110,24 @@ def test_dead_letters_are_listed_until_they_are_replayed_or_discarded(open_bus):
     assert operator.clear_dead_letters(replay=False) == 1
     assert operator.clear_dead_letters(replay=True) == 0
     assert [envelope.payload for envelope in take(consumer, 1)] == [b"2"]
+
+
+def test_a_broadcast_reaches_all_who_listen_and_nobody_who_comes_later(open_bus):
+    bus, ended, heard = open_bus(), threading.Event(), [[], []]
+
+    def has_reached_all():
+        bus.broadcast([Envelope("x", "key", b"now"), Envelope("y", "key", b"other")])
+        return all(heard)
+
+    bus.broadcast([Envelope("x", "key", b"before")])
+    with ThreadPoolExecutor() as pool:
+        listening = [pool.submit(bus.listen, "x", each.append, ended) for each in heard]
+        try:
+            wait_until(has_reached_all, PATIENCE, pause=0.05)
+        finally:
+            ended.set()
+    assert [each.result() for each in listening] == [None, None]
+    assert set(heard[0]) == set(heard[1]) == {b"now"}
 
 
 def test_a_stop_ends_a_poll_that_waits(open_bus):

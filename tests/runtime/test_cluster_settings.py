@@ -26,6 +26,7 @@ def test_a_service_does_not_start_without_a_token():
         (ServiceSettings, VALID | {"listen": "hunter2"}, "YESBOX_LISTEN"),
         (ServiceSettings, VALID | {"tls_certificate": __file__}, "YESBOX_TLS_KEY"),
         (DatabaseSettings, {"url": "mysql://me:hunter2@db/yesbox"}, "YESBOX_DATABASE_URL"),
+        (DatabaseSettings, {"url": "postgresql://me:a@hunter2@db/yesbox"}, "YESBOX_DATABASE_URL"),
     ],
 )
 def test_a_wrong_setting_is_named_and_its_value_is_not(kind, given, variable):

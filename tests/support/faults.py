@@ -39,6 +39,7 @@ class Saboteur:
         self._with_answers = deque(
             [
                 *(kill.pop(name) for name in ("oracle-1", "catalog", "oracle-2", "web", "proxy")),
+                kill.pop("cameras"),
                 *(partial(self._restart, name) for name in CHECK_OF_SERVER),
                 self._commit_late,
                 self._repeat_every_event,

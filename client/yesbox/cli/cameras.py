@@ -1,14 +1,31 @@
 """`yesbox camera`."""
 
+import time
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from yesbox.cameras import Camera, CameraState
 from yesbox.cli import options, output
 from yesbox.cli.target import Target, takes_target
 
+if TYPE_CHECKING:
+    from yesbox import Project
+
 Name = Annotated[str, Argument(metavar="NAME")]
+_CONNECTING_SECONDS = 8.0
+
+
+def _once_tried(project: "Project", name: str | None = None) -> list[Camera]:
+    """Waits for a first attempt: in a workspace, reading may have begun with this very command."""
+    deadline = time.monotonic() + _CONNECTING_SECONDS
+    while True:
+        cameras = [camera for camera in project.cameras() if name in (None, camera.name)]
+        connecting = any(camera.state is CameraState.CONNECTING for camera in cameras)
+        if not connecting or time.monotonic() > deadline:
+            return cameras
+        time.sleep(0.2)
 
 
 @takes_target
@@ -40,8 +57,11 @@ def add_camera(
     with target.connect(create=True) as client:
         project = target.set_up(client, options.split_commas(classes), None, None, None)
         camera = project.add_camera(name, url, password=password, keep_per_minute=keep_per_minute)
+        tried = _once_tried(project, camera.name)
         has_classes = bool(project.info().classes)
     output.say(f"Added the camera {camera.name} at {camera.address}.")
+    if tried and tried[0].state is CameraState.DOWN:
+        output.warn(f"It is down, and will be tried again: {tried[0].cause}")
     if not target.server:
         output.say("It is read while `yesbox label` or `yesbox serve` runs.")
     if not has_classes:
@@ -54,7 +74,7 @@ def add_camera(
 def list_cameras(target: Target, as_json: options.AsJson = False) -> None:
     """List the cameras, with their health."""
     with target.connect() as client:
-        cameras = target.open(client).cameras()
+        cameras = _once_tried(target.open(client))
     if as_json:
         output.print_json([asdict(camera) for camera in cameras])
     elif not cameras:

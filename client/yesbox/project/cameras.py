@@ -47,7 +47,7 @@ class ProjectCameras(ProjectBase):
                 request_id=uuid4().hex,
                 name=name,
                 url=url,
-                password=password,
+                password=password or "",
                 keep_per_minute=keep_per_minute,
             )
         except UnicodeError:

@@ -178,7 +178,7 @@ class LiveDetections(_message.Message):
     project_id: _builtins.str
     camera: _builtins.str
     frame: _builtins.int
-    """Rises with time."""
+    """Rises with time: the milliseconds since 1970, or one more than the last frame's."""
     width: _builtins.int
     height: _builtins.int
     model_version: _builtins.int
@@ -191,7 +191,7 @@ class LiveDetections(_message.Message):
 
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___LiveBox]:
-        """Likeliest first."""
+        """Likeliest first. Candidates with less than a 30% chance of being accepted are left out."""
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ s3:
 # A ConfigMap whose ca.crt has signed the certificates of Kafka, S3 and PostgreSQL.
 authorityConfigMap: ""
 
-# A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes it, for the names of all six
+# A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes it, for the names of all seven
 # Services. With it the services speak only TLS, to one another and to the ingress.
 internalTlsSecret: ""
 
@@ -65,6 +65,10 @@ services:
     replicas: 1
     gpus: 1
     resources: { requests: { cpu: "1", memory: 4Gi }, limits: { cpu: "4", memory: 12Gi } }
+  cameras:
+    replicas: 2
+    env: { YESBOX_CAMERA_CONCURRENT_DETECTIONS: "2" }
+    resources: { requests: { cpu: 500m, memory: 512Mi }, limits: { cpu: "4", memory: 4Gi } }
   web:
     replicas: 2
     resources: { requests: { cpu: 100m, memory: 256Mi }, limits: { cpu: "1", memory: 1Gi } }
@@ -94,6 +98,8 @@ networkPolicy:
   scrapers: [{ namespaceSelector: {} }]
   # Rules for Kafka, S3, PostgreSQL and the models. With any, all else but DNS is shut.
   egress: []
+  # With `egress`, further rules for the cameras service alone, which lead to your cameras.
+  cameraEgress: []
 
 # Scales on the lag of consumer groups. Needs KEDA.
 keda:

@@ -38,4 +38,5 @@ def embedded_site(
             root_token=workspace.token,
             listener=Listener(port=settings.port),
             announce=announce,
+            embedded=True,
         )

@@ -43,6 +43,7 @@ class Site:
     listener: Listener
     # Told the server's address once it listens, and None before it stops.
     announce: Callable[[str | None], None] = lambda address: None
+    embedded: bool = False
 
 
 class Host:
@@ -96,7 +97,13 @@ class Host:
         else:
             migrate(database, "yesbox_services.runtime.outbox")
         self.contexts[name] = Context(
-            self._settings, database, site.objects, site.stubs, self._stopping, site.bus
+            self._settings,
+            database,
+            site.objects,
+            site.stubs,
+            self._stopping,
+            site.bus,
+            site.embedded,
         )
         service = factory(self.contexts[name])
 

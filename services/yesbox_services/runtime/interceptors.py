@@ -3,14 +3,14 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 
 import grpc
 
 from yesbox.channel import REQUEST_ID_HEADER
-from yesbox.errors import YesboxError
+from yesbox.errors import Unavailable, YesboxError
 from yesbox.status_codes import EXPLAINED_TRAILER, status_code
 from yesbox_services.runtime.access import OPEN_METHODS, ROOT, Caller, Gate, current_caller
 from yesbox_services.runtime.logs import new_request
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 # Details travel in a header, and gRPC replaces one of over 8 kB with an error of its own.
 _MAX_DETAILS_BYTES = 2000
+# How often a stream's token is looked at again.
+RECHECK_SECONDS = 5.0
 
 _Behaviour = Callable[[Any, grpc.ServicerContext], Any]
 
@@ -58,6 +60,7 @@ class _GuardedCall:
         self._gate = gate
         self._method = call.method.rpartition("/")[2]
         self._streams_requests = streams_requests
+        self._recheck_at = time.monotonic() + RECHECK_SECONDS
 
     def answer(self, behaviour: _Behaviour, request: Any, context: grpc.ServicerContext) -> Any:
         with self._serving(context) as caller:
@@ -67,7 +70,9 @@ class _GuardedCall:
         self, behaviour: _Behaviour, request: Any, context: grpc.ServicerContext
     ) -> Iterator[Any]:
         with self._serving(context) as caller:
-            yield from behaviour(self._admitted(caller, request), context)
+            for response in behaviour(self._admitted(caller, request), context):
+                self._refuse_if_revoked()
+                yield response
 
     def refuse(self, _unread: Any, context: grpc.ServicerContext) -> None:
         with self._serving(context):
@@ -85,7 +90,15 @@ class _GuardedCall:
             project_id = getattr(request, "project_id", "")
             if number == 0 or project_id:
                 caller.admit(self._method, request)
+            self._refuse_if_revoked()
             yield request
+
+    def _refuse_if_revoked(self) -> None:
+        """A stream may last for days. One that has begun outlasts a restart of the catalog."""
+        if time.monotonic() >= self._recheck_at:
+            with suppress(Unavailable):
+                self._gate.identify(self.secret)
+            self._recheck_at = time.monotonic() + RECHECK_SECONDS
 
     @contextmanager
     def _serving(self, context: grpc.ServicerContext) -> Iterator[Caller]:

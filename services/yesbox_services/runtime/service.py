@@ -32,8 +32,10 @@ class Context:
     stubs: Stubs
     # Set when the process begins to drain. Long handlers and streams should heed it.
     stopping: threading.Event
-    # For its dead letters. Events go through the outbox.
+    # For its dead letters and broadcasts. Other events go through the outbox.
     bus: Bus
+    # In a workspace: there is no other replica, and the machine is the user's own.
+    embedded: bool
 
 
 @dataclass(frozen=True)

@@ -42,3 +42,13 @@ class Settings(BaseSettings):
     max_file_bytes: int = Field(default=200_000_000, gt=0)
     # For each project. Features beyond it are computed again when they are needed.
     feature_cache_bytes: int = Field(default=4_000_000_000, ge=0)
+
+    # How long a camera may go without a picture. It has twice as long to answer a connection.
+    camera_timeout_seconds: float = Field(default=5, gt=0)
+    # The most for one camera. Frames in between are dropped.
+    camera_detections_per_second: float = Field(default=5, gt=0)
+    # Frames that one replica of `cameras` has with the detector at once.
+    camera_concurrent_detections: int = Field(default=1, ge=1)
+    # For each project, the most frames that wait unjudged, and how long each may.
+    camera_queue_frames: int = Field(default=2000, ge=1)
+    camera_expiry_hours: float = Field(default=168, gt=0)

@@ -33,4 +33,21 @@ spec:
     - {{ toJson . }}
     {{- end }}
   {{- end }}
+{{- if $policy.cameraEgress }}
+{{- if not $policy.egress }}
+{{- fail "Set networkPolicy.egress too: without it, cameraEgress would limit nothing." }}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "yesbox.name" . }}-cameras
+  labels: {{- include "yesbox.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "yesbox.selector" . | nindent 6 }}
+      app.kubernetes.io/component: cameras
+  policyTypes: [Egress]
+  egress: {{ toJson $policy.cameraEgress }}
+{{- end }}
 {{- end }}

@@ -1,7 +1,8 @@
 """Carries events between services: a topic for each type, at least once to each group."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from threading import Event
 from typing import Protocol
 
 from google.protobuf.message import Message
@@ -46,6 +47,15 @@ class Bus(Protocol):
 
         A group gets what was published before its service first ran, too.
         """
+
+    def broadcast(self, envelopes: Sequence[Envelope]) -> None:
+        """For news that is soon stale: it reaches the sending service's replicas that listen now.
+
+        Nothing is synced to disk, and nothing is kept for long.
+        """
+
+    def listen(self, topic: str, hear: Callable[[bytes], None], until: Event) -> None:
+        """Hands over the payload of each broadcast from now on. `hear` must not wait."""
 
     def dead_letters(self) -> list[DeadLetter]:
         """The events that have been set aside, oldest first."""

@@ -6,7 +6,7 @@ SQLite commits one writer at a time, so ids appear in order and a group's place 
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -34,6 +34,7 @@ class SqliteBus:
         with FileLock(path.with_suffix(".lock")):
             migrate(self.database, "yesbox_services.runtime.bus")
         self._consumers: list[_GroupConsumer] = []
+        self._listeners: list[tuple[str, Callable[[bytes], None]]] = []
         self.stopped = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="bus-watcher", daemon=True)
         self._watcher.start()
@@ -61,6 +62,18 @@ class SqliteBus:
         consumers = {group: _GroupConsumer(self, group) for group in groups}
         self._consumers.extend(consumers.values())
         return dict(consumers)
+
+    def broadcast(self, envelopes: Sequence[Envelope]) -> None:
+        """In memory: a workspace runs each service in one process only."""
+        for topic, hear in self._listeners.copy():
+            for envelope in envelopes:
+                if envelope.topic == topic:
+                    hear(envelope.payload)
+
+    def listen(self, topic: str, hear: Callable[[bytes], None], until: threading.Event) -> None:
+        self._listeners.append((topic, hear))
+        until.wait()
+        self._listeners.remove((topic, hear))
 
     def dead_letters(self) -> list[DeadLetter]:
         with self.database.read() as connection:

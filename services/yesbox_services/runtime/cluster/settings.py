@@ -1,5 +1,6 @@
 """What an operator sets for a replica, each as a YESBOX_* variable. No secret has a default."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationInfo, field_validator
@@ -77,6 +78,9 @@ class DatabaseSettings(BaseSettings):
     def _is_postgresql(cls, url: SecretStr) -> SecretStr:
         if not url.get_secret_value().startswith(("postgresql://", "postgres://")):
             raise ValueError("write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
+        # The rest of such a password would be taken for the host, which errors name.
+        if re.search("@[^?=]*@", url.get_secret_value()):
+            raise ValueError("write an @ in the user or the password as %40")
         return url
 
 

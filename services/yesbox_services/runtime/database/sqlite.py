@@ -21,6 +21,8 @@ class SqliteDatabase(Database):
             connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
             pool_size=8,
             max_overflow=-1,
+            # An error would otherwise repeat them, and one may be a camera's password.
+            hide_parameters=True,
         )
         event.listen(engine, "connect", _configure)
         super().__init__(engine)

@@ -72,4 +72,7 @@ class S3Store:
             except S3Error as error:
                 if error.code == "NoSuchKey":
                     raise no_such_object(key) from None
+                # The pool repeats no POST, so a busy server's answer to a deletion arrives here.
+                if error.response.status >= 500:
+                    raise Unavailable(f"S3 is not available ({error.code}).") from error
                 raise

@@ -1,6 +1,6 @@
 """A cluster's bus: Apache Kafka, with a topic for each type of event and one for dead letters."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from threading import Event
 
@@ -13,6 +13,7 @@ from yesbox_services.runtime.bus.kafka.settings import KafkaSettings
 
 # Its committed offset divides the letters that have been dealt with from those that wait.
 _OPERATORS = "operators"
+_LISTEN_MS = 500
 
 
 class KafkaBus:
@@ -33,6 +34,19 @@ class KafkaBus:
             self._consumers.append(consumer)
         self._groups |= groups
         return joined
+
+    def broadcast(self, envelopes: Sequence[Envelope]) -> None:
+        self._broker.create_topics({envelope.topic for envelope in envelopes}, fleeting=True)
+        self._broker.send(envelopes)
+
+    def listen(self, topic: str, hear: Callable[[bytes], None], until: Event) -> None:
+        self._broker.create_topics([topic], fleeting=True)
+        with reaching_kafka(), closing(self._broker.open_consumer(None)) as reader:
+            reader.assign(self._broker.partitions([topic]))
+            while not until.is_set():
+                for records in reader.poll(_LISTEN_MS).values():
+                    for record in records:
+                        hear(record.value or b"")
 
     def check(self) -> None:
         self._broker.check()

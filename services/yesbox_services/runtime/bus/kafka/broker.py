@@ -15,6 +15,12 @@ from yesbox_services.runtime.bus.kafka.settings import KafkaSettings
 
 DEAD_LETTERS = "dead-letters"
 _PROTO_PACKAGE = "yesbox.v1."
+# Of a topic of broadcasts. Only a closed segment is deleted, and a broker may sync every record.
+_FLEETING = {
+    "retention.ms": "3600000",
+    "segment.ms": "600000",
+    "flush.messages": str(2**63 - 1),
+}
 
 
 @contextmanager
@@ -49,7 +55,7 @@ class Broker:
         with reaching_kafka():
             self._admin.describe_topics([self.name_of(DEAD_LETTERS)])
 
-    def create_topics(self, topics: Collection[str]) -> None:
+    def create_topics(self, topics: Collection[str], *, fleeting: bool = False) -> None:
         """Leaves those that exist as they are, and needs no right to create them."""
         unknown = {self.name_of(t): t for t in topics if t not in self._partition_counts}
         if not unknown:
@@ -57,7 +63,7 @@ class Broker:
         with reaching_kafka():
             missing = unknown.keys() - set(self._admin.list_topics())
             if missing:
-                layouts = {name: self._layout(unknown[name]) for name in missing}
+                layouts = {name: self._layout(unknown[name], fleeting) for name in missing}
                 for outcome in self._admin.create_topics(layouts, raise_errors=False)["topics"]:
                     if outcome["error_code"] not in (0, errors.TopicAlreadyExistsError.errno):
                         cause = outcome["error_message"]
@@ -85,15 +91,17 @@ class Broker:
             for receipt in receipts:
                 receipt.get(3 * self.settings.patience_seconds)
 
-    def backlog(self, group: str, topics: Collection[str]) -> dict[TopicPartition, range]:
-        """The offsets of each partition that a group has yet to commit."""
+    def partitions(self, topics: Collection[str]) -> list[TopicPartition]:
         self.create_topics(topics)
-        group_id = self.settings.prefix + group
-        partitions = [
+        return [
             TopicPartition(self.name_of(topic), number)
             for topic in topics
             for number in range(self._partition_counts[topic])
         ]
+
+    def backlog(self, group: str, topics: Collection[str]) -> dict[TopicPartition, range]:
+        """The offsets of each partition that a group has yet to commit."""
+        group_id, partitions = self.settings.prefix + group, self.partitions(topics)
         with reaching_kafka():
             committed = self._admin.list_group_offsets(group_id)[group_id]
             first, end = (
@@ -107,13 +115,14 @@ class Broker:
             for each, last in end.items()
         }
 
-    def open_consumer(self, group: str, **options: Any) -> KafkaConsumer:
+    def open_consumer(self, group: str | None, **options: Any) -> KafkaConsumer:
+        """With no group, it has no place of its own, and begins at the end."""
         with reaching_kafka():
             return KafkaConsumer(
                 **self._options | options,
-                group_id=self.settings.prefix + group,
+                group_id=group and self.settings.prefix + group,
                 enable_auto_commit=False,
-                auto_offset_reset="earliest",
+                auto_offset_reset="earliest" if group else "latest",
                 allow_auto_create_topics=False,
                 metrics_enabled=False,
             )
@@ -122,8 +131,8 @@ class Broker:
         self._producer.close(timeout=1)
         self._admin.close()
 
-    def _layout(self, topic: str) -> dict[str, Any]:
-        configs = {"max.message.bytes": str(MAX_MESSAGE_BYTES)}
+    def _layout(self, topic: str, fleeting: bool) -> dict[str, Any]:
+        configs = {"max.message.bytes": str(MAX_MESSAGE_BYTES)} | (_FLEETING if fleeting else {})
         partitions = self.settings.partitions
         if topic == DEAD_LETTERS:
             configs["retention.ms"], partitions = "-1", 1

@@ -91,7 +91,9 @@ class GroupConsumer:
 
 
 def as_dead_letter(record: ConsumerRecord) -> DeadLetter:
-    headers = {name: value.decode() for name, value in record.headers}
+    """Another producer's record must not keep the others from being listed and discarded."""
+    headers = {"topic": "unknown", "group": "", "problem": "No service wrote this letter."}
+    headers |= {name: (value or b"").decode(errors="replace") for name, value in record.headers}
     envelope = _as_envelope(record, headers["topic"])
     return DeadLetter(envelope, headers["group"], headers["problem"], record.timestamp / 1000)
 

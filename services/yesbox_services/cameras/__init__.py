@@ -1,0 +1,1 @@
+"""Reads cameras, detects on their newest frames, and keeps those that are worth judging."""

@@ -1,0 +1,109 @@
+"""A frame as it arrived. Most are dropped, so each is converted only as far as it is needed."""
+
+import io
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+import av
+import numpy as np
+from av.packet import Packet
+from av.video.frame import VideoFrame
+from PIL import Image
+
+from yesbox_services.cameras.scene import THUMBNAIL_WH
+from yesbox_vision.boxes import Pixels
+from yesbox_vision.images import UnreadableImage, decode_image, inspect_image, render_jpeg
+
+_JPEG_QUALITY = 90
+
+
+class Picture:
+    """`thumbnail`, `file` and `size_wh` raise `UnreadableImage` for a damaged frame."""
+
+    def __init__(self) -> None:
+        self.arrived = time.time()
+
+    @property
+    def thumbnail(self) -> Pixels:
+        """Grey, of `THUMBNAIL_WH`."""
+        raise NotImplementedError
+
+    @property
+    def file(self) -> bytes:
+        """What is detected on, and stored."""
+        raise NotImplementedError
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def jpeg(self) -> bytes:
+        """For a browser."""
+        return self.file
+
+
+class FeedPicture(Picture):
+    def __init__(self, camera: str, decode: Callable[[], VideoFrame]) -> None:
+        super().__init__()
+        self._camera, self._decode = camera, decode
+        self._decoded: VideoFrame | None = None
+
+    @cached_property
+    def thumbnail(self) -> Pixels:
+        small = self._frame().reformat(*THUMBNAIL_WH, "gray", interpolation="AREA")
+        return np.array(small.to_ndarray(), np.uint8)
+
+    @cached_property
+    def file(self) -> bytes:
+        frame, buffer = self._frame(), io.BytesIO()
+        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+        # Images are known by their bytes. The comment keeps two equal frames apart.
+        comment = f"{self._camera} {self.arrived:.6f}".encode()
+        upright = image.rotate(90 * self._quarter_turns(), expand=True)
+        upright.save(buffer, "JPEG", quality=_JPEG_QUALITY, comment=comment)
+        return buffer.getvalue()
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        width, height = self._frame().width, self._frame().height
+        return (height, width) if self._quarter_turns() % 2 else (width, height)
+
+    def _quarter_turns(self) -> int:
+        return round(self._frame().rotation / 90)
+
+    def _frame(self) -> VideoFrame:
+        if self._decoded is None:
+            self._decoded = self._decode()
+        return self._decoded
+
+
+class PushedPicture(Picture):
+    def __init__(self, data: bytes) -> None:
+        super().__init__()
+        self._data = data
+        self._info = inspect_image(data)
+
+    @cached_property
+    def thumbnail(self) -> Pixels:
+        image = Image.fromarray(decode_image(self._data, min_long_side=2 * THUMBNAIL_WH[0]))
+        return np.array(image.convert("L").resize(THUMBNAIL_WH, Image.Resampling.BOX))
+
+    @property
+    def file(self) -> bytes:
+        return self._data
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self._info.width, self._info.height
+
+    def jpeg(self) -> bytes:
+        return render_jpeg(self._data, None, max(self.size_wh))
+
+
+def decode_mjpeg(data: bytes) -> VideoFrame:
+    """By FFmpeg, because many cameras leave out the tables that a JPEG file has."""
+    try:
+        return av.CodecContext.create("mjpeg", "r").decode(Packet(data))[0]
+    except (av.FFmpegError, IndexError):
+        raise UnreadableImage("the frame is damaged") from None
