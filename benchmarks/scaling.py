@@ -28,7 +28,7 @@ from deploy.local_cluster.cluster import LocalCluster
 
 import yesbox
 from yesbox.v1.events_pb2 import CandidatesMined, CandidatesWanted
-from yesbox_services.oracle.planner import MAX_IMAGES_A_REQUEST
+from yesbox_services.oracle.mining_requests import MAX_IMAGES_A_REQUEST
 from yesbox_services.runtime.bus import Envelope, topic_of
 from yesbox_services.runtime.bus.kafka import KafkaBus
 from yesbox_services.runtime.bus.kafka.settings import KafkaSettings

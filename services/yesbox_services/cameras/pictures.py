@@ -3,14 +3,18 @@
 import io
 import time
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cached_property
 
 import av
 import numpy as np
 from av.packet import Packet
 from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from yesbox.formats.video import MAX_FRAME_PIXELS
+from yesbox.formats.video_picture import Display
 from yesbox_services.cameras.scene import THUMBNAIL_WH
 from yesbox_vision.boxes import Pixels
 from yesbox_vision.images import UnreadableImage, decode_image, inspect_image, render_jpeg
@@ -43,38 +47,52 @@ class Picture:
         return self.file
 
 
+class Screen:
+    """Shows one connection's frames as a player would, at whatever size they come."""
+
+    def __init__(self, pixel_aspect: Fraction | None) -> None:
+        self._pixel_aspect = pixel_aspect
+        self._last: tuple[tuple[int, int], Display] | None = None
+
+    def display_for(self, frame: VideoFrame) -> Display:
+        if self._last is None or self._last[0] != (frame.width, frame.height):
+            self._last = (frame.width, frame.height), Display(frame, self._pixel_aspect)
+        return self._last[1]
+
+
 class FeedPicture(Picture):
-    def __init__(self, camera: str, decode: Callable[[], VideoFrame]) -> None:
+    def __init__(self, camera: str, screen: Screen, decode: Callable[[], VideoFrame]) -> None:
         super().__init__()
-        self._camera, self._decode = camera, decode
-        self._decoded: VideoFrame | None = None
+        self._camera, self._screen, self._decode = camera, screen, decode
+        self._decoded: tuple[VideoFrame, Display] | None = None
 
     @cached_property
     def thumbnail(self) -> Pixels:
-        small = self._frame().reformat(*THUMBNAIL_WH, "gray", interpolation="AREA")
+        frame, _ = self._frame()
+        small = VideoReformatter().reformat(frame, *THUMBNAIL_WH, "gray", interpolation="AREA")
         return np.array(small.to_ndarray(), np.uint8)
 
     @cached_property
     def file(self) -> bytes:
-        frame, buffer = self._frame(), io.BytesIO()
-        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+        (frame, display), buffer = self._frame(), io.BytesIO()
         # Images are known by their bytes. The comment keeps two equal frames apart.
         comment = f"{self._camera} {self.arrived:.6f}".encode()
-        upright = image.rotate(90 * self._quarter_turns(), expand=True)
-        upright.save(buffer, "JPEG", quality=_JPEG_QUALITY, comment=comment)
+        image = display.picture(frame, VideoReformatter())
+        image.save(buffer, "JPEG", quality=_JPEG_QUALITY, comment=comment)
         return buffer.getvalue()
 
     @property
     def size_wh(self) -> tuple[int, int]:
-        width, height = self._frame().width, self._frame().height
-        return (height, width) if self._quarter_turns() % 2 else (width, height)
+        _, display = self._frame()
+        return display.width, display.height
 
-    def _quarter_turns(self) -> int:
-        return round(self._frame().rotation / 90)
-
-    def _frame(self) -> VideoFrame:
+    def _frame(self) -> tuple[VideoFrame, Display]:
         if self._decoded is None:
-            self._decoded = self._decode()
+            frame = self._decode()
+            if frame.width * frame.height > MAX_FRAME_PIXELS:
+                limit = MAX_FRAME_PIXELS // 10**6
+                raise UnreadableImage(f"the frames are larger than the limit of {limit} megapixels")
+            self._decoded = frame, self._screen.display_for(frame)
         return self._decoded
 
 

@@ -21,7 +21,7 @@ from av.video.stream import VideoStream
 from yesbox.v1 import cameras_pb2 as pb
 from yesbox_services.cameras.address import Address, Kind
 from yesbox_services.cameras.health import Health, Newest
-from yesbox_services.cameras.pictures import FeedPicture, Picture, decode_mjpeg
+from yesbox_services.cameras.pictures import FeedPicture, Picture, Screen, decode_mjpeg
 from yesbox_services.cameras.sources import FeedFault, cause_of, open_source
 
 logger = logging.getLogger(__name__)
@@ -108,14 +108,15 @@ class Reader:
             self._address.kind is Kind.HTTP and bool(container.duration)
         )
         packets = self._packets(container, stream, stopping)
+        screen = Screen(stream.sample_aspect_ratio)
         if is_video:
             packets = _at_their_own_pace(packets, stream, stopping)
         if stream.codec_context.name == "mjpeg":
             # Each picture stands alone, so only those that are looked at need decoding.
             for packet in filter(lambda packet: packet.size, packets):
-                self._offer(partial(decode_mjpeg, bytes(packet)), 0)
+                self._offer(screen, partial(decode_mjpeg, bytes(packet)), 0)
         else:
-            self._decode(packets, stream)
+            self._decode(packets, stream, screen)
         if not (is_video or stopping.is_set()):
             raise FeedFault("The camera ended the stream.")
 
@@ -138,7 +139,9 @@ class Reader:
             return
         raise frozen
 
-    def _decode(self, packets: Iterator[Packet[VideoStream]], stream: VideoStream) -> None:
+    def _decode(
+        self, packets: Iterator[Packet[VideoStream]], stream: VideoStream, screen: Screen
+    ) -> None:
         backlog, decoded_at, skipped = Backlog(), time.monotonic(), False
         for packet in packets:
             stamp, now = _stamp(packet), time.monotonic()
@@ -152,14 +155,14 @@ class Reader:
             # The next key frame mends a damaged one.
             with suppress(av.error.InvalidDataError):
                 for frame in packet.decode():
-                    self._offer(partial(_itself, frame), backlog.lag)
+                    self._offer(screen, partial(_itself, frame), backlog.lag)
                     decoded_at = now
             if now - decoded_at > _UNDECODABLE_TIMEOUTS * self._timeout:
                 raise FeedFault("The camera sends data, but no picture can be decoded from it.")
 
-    def _offer(self, decode: Callable[[], VideoFrame], lag: float) -> None:
+    def _offer(self, screen: Screen, decode: Callable[[], VideoFrame], lag: float) -> None:
         self._health.saw_frame(lag_seconds=lag)
-        if self._newest.put(FeedPicture(self._name, decode)):
+        if self._newest.put(FeedPicture(self._name, screen, decode)):
             self._health.dropped_frame()
 
 
