@@ -25,7 +25,7 @@ def test_a_rare_class_gets_its_turn():
 def test_near_duplicates_do_not_fill_a_page(loop_of):
     loop = loop_of(5)
     loop.offer({0: grid(30)}, probability=0.99, looks=[0b1111] * 30)
-    loop.offer({1: grid(12)}, probability=0.97, looks=[0b11111 << 5 * n + 4 for n in range(12)])
+    loop.offer({1: grid(12)}, probability=0.97, looks=[0b1111 << 4 * n + 4 for n in range(12)])
     page = loop.project.next_task(max_crops=15)
     assert [crop.image.id for crop in page.crops] == [loop.image_ids[0]] * 3 + [
         loop.image_ids[1]

@@ -1,5 +1,6 @@
 import pytest
 from tests.support.crowd import grid
+from tests.support.services import wait_until
 
 import yesbox
 from yesbox import ImageEdit
@@ -64,6 +65,8 @@ def test_the_virtual_start_trains_on_its_source_and_takes_hard_negatives_from_em
     page = loop.work(lambda _: [(box, 0.4) for box in grid(12)])
     assert loop.image_ids[0] not in {crop.image.id for crop in page.crops}
     loop.project.answer_page(page, [True] * len(page.crops))
-    loop.work(lambda _: [(box, 0.4) for box in grid(12)])
+    wait_until(
+        lambda: loop.work(lambda _: [(box, 0.4) for box in grid(12)]) and loop.labels().rejected
+    )
     assert len(loop.labels().rejected) == 12
     assert not any(not wanted.thorough for wanted in loop.trainings.drain())

@@ -5,6 +5,7 @@ from tests.support.uploads import noise_image
 import yesbox
 from yesbox.importing import file_chunks
 from yesbox.v1.catalog_pb2 import AddImagesRequest
+from yesbox.v1.events_pb2 import WorkFailed
 from yesbox.v1.oracle_pb2 import ReleaseImagesRequest
 from yesbox.v1.resources_pb2 import Moment
 
@@ -82,10 +83,14 @@ def test_only_frames_that_nobody_has_judged_or_holds_are_released(tracked):
 
 def test_a_video_is_mined_a_stretch_at_a_time_in_the_order_of_its_frames(loop_of):
     loop = loop_of(3)
+    # A blocked project mines nothing, so no stretch is cut short by the import.
+    loop.services.publish(WorkFailed(project_id=loop.project.id, problem="Wait."))
+    wait_until(lambda: loop.project.progress().problem)
     add_frames(loop, live=False)
-    wait_until(lambda: loop.project.progress().activity != "Taking in images.")
+    wait_until(lambda: len(list(loop.project.labels(loop.image_ids))) == FRAMES)
+    loop.project.retry()
     requests = []
-    loop.work(lambda wanted: requests.append(wanted) or [])
+    wait_until(lambda: loop.work(lambda wanted: requests.append(wanted) or []) and requests[1:])
     assert all(wanted.stretch for wanted in requests)
     stretches = sorted((list(wanted.image_ids) for wanted in requests), key=len, reverse=True)
     assert stretches == [loop.image_ids[:30], loop.image_ids[30:]]

@@ -12,7 +12,9 @@ def held(*images):
         )
         for id_, _, class_id, origin in images
     ]
-    return held_out_ids(said, {id_: resources.Image(split=split) for id_, split, *_ in images})
+    return held_out_ids(
+        said, {id_: resources.Image(id=id_, split=split) for id_, split, *_ in images}
+    )
 
 
 def verified(image_id, split="", class_id=1):
