@@ -268,16 +268,30 @@ class ImageDetections:
 
 
 @dataclass(frozen=True)
+class MissRate:
+    """In percent, against false positives an image (FPPI), by the Caltech matching rules."""
+
+    average: float  # The mean from 0.1 to 1 FPPI, as Vázquez et al. take it.
+    log_average: float  # Dollár's geometric mean from 0.01 to 1.
+    reasonable: bool  # With the height filter and the aspect ratio for pedestrians.
+    fppi: tuple[float, ...]
+    miss_rate: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class ClassScore:
     class_name: str
     ap: float
     ap50: float
     true_boxes: int
+    voc07_ap: float = 0.0
+    voc_ap: float = 0.0
+    miss_rate: MissRate | None = None  # None if the filter leaves no true box.
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """COCO scores from 0 to 100, averaged over the classes that have a true box."""
+    """Scores from 0 to 100, averaged over the classes that have a true box."""
 
     ap: float
     ap50: float
@@ -287,3 +301,7 @@ class Evaluation:
     images: int
     unknown_classes: tuple[str, ...]  # In the truth but not in the model, and so not scored.
     refused: Mapping[str, str]  # File names, with the reason that each was left out.
+    voc07_ap: float = 0.0  # PASCAL VOC's 11-point AP.
+    voc_ap: float = 0.0  # Its all-point AP.
+    # The AP50 that mending each of TIDE's six kinds of error would gain.
+    errors: Mapping[str, float] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from yesbox.cli import (
     output,
     simulating,
     status,
+    studying_vazquez,
 )
 from yesbox.errors import YesboxError
 
@@ -75,6 +76,10 @@ _camera_app.command("add")(cameras.add_camera)
 _camera_app.command("list")(cameras.list_cameras)
 _camera_app.command("remove")(cameras.remove_camera)
 app.add_typer(_camera_app, name="camera")
+
+_study_app = _typer("Rerun a paper's experiments on your own data.")
+_study_app.command()(studying_vazquez.vazquez)
+app.add_typer(_study_app, name="study")
 
 _token_app = _typer("Make, list and revoke the tokens of a server.")
 _token_app.command("create")(administering.create_token)

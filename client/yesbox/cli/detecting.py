@@ -13,17 +13,19 @@ from yesbox.cli import options, output
 from yesbox.cli.output import counted
 from yesbox.cli.target import Target, takes_target
 from yesbox.errors import InvalidInput
-from yesbox.types import ImageDetections
+from yesbox.types import ClassScore, ImageDetections
 
 
 @takes_target
 def detect(
     target: Target,
-    paths: Annotated[list[str], Argument(metavar="PATH", help="Folders, globs, zips or images.")],
+    paths: Annotated[
+        list[str], Argument(metavar="PATH", help="Folders, globs, zips, images or videos.")
+    ],
     out: Annotated[Path, Option(metavar="FILE.json", help="The COCO file to write.")],
     model: Annotated[
         Path | None,
-        Option(metavar="FILE.onnx", help="An exported model to run here, with no workspace."),
+        Option(metavar="FILE", help="An exported model to run here, with no workspace."),
     ] = None,
     version: options.Version = None,
     min_score: Annotated[
@@ -90,7 +92,7 @@ def evaluate(
     version: options.Version = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score the model on a labelled set: COCO AP and AP50."""
+    """Score the model on a labelled set: AP, miss rate and kinds of error."""
     from yesbox.formats import read_dataset
 
     with output.progress_bar("Reading") as bar:
@@ -110,11 +112,19 @@ def evaluate(
         f"Model {scores.model_version} on {counted(scores.images, 'image')}: "
         f"AP {scores.ap:.1f}, AP50 {scores.ap50:.1f}, AP75 {scores.ap75:.1f}"
     )
+    output.say(f"PASCAL VOC: {scores.voc07_ap:.1f} at 11 points, {scores.voc_ap:.1f} at all")
+    if scores.errors:
+        lost = ", ".join(f"{kind} {gain:.1f}" for kind, gain in scores.errors.items())
+        output.say(f"AP50 lost to each kind of error: {lost}")
     output.say()
     output.print_table(
-        ("Class", "True boxes", "AP", "AP50"),
-        (
-            (each.class_name, each.true_boxes, f"{each.ap:.1f}", f"{each.ap50:.1f}")
-            for each in scores.classes
-        ),
+        ("Class", "True boxes", "AP", "AP50", "VOC07", "Miss rate", "Log-average"),
+        map(_class_row, scores.classes),
     )
+
+
+def _class_row(score: ClassScore) -> tuple[object, ...]:
+    precisions = (f"{each:.1f}" for each in (score.ap, score.ap50, score.voc07_ap))
+    rate = score.miss_rate
+    rates = (f"{rate.average:.1f}%", f"{rate.log_average:.1f}%") if rate else ("", "")
+    return score.class_name, score.true_boxes, *precisions, *rates

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from yesbox.cli import options, output
-from yesbox.cli.datasets import finish_import
+from yesbox.cli import datasets, options, output
+from yesbox.cli.datasets import finish_import, import_files
 from yesbox.cli.target import Target, takes_target
 from yesbox.errors import InvalidInput, YesboxError
 
@@ -25,7 +25,7 @@ def label(
     target: Target,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH", help="Folders, globs, zips or images; none to go on."),
+        Argument(metavar="PATH", help="Folders, globs, zips, images or videos; none to go on."),
     ] = None,
     classes: options.Classes = None,
     start: options.StartOption = None,
@@ -34,12 +34,16 @@ def label(
     precision: options.Precision = None,
     source: options.SourceSet = None,
     negatives: options.Negatives = None,
+    tags: datasets.TagsFile = None,
+    tags_from_folders: datasets.TagsFromFolders = False,
+    all_tags: datasets.AllTags = False,
+    fps: datasets.Fps = None,
     browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
     port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")
     ] = 0,
 ) -> None:
-    """Import photos, start everything and open the review page."""
+    """Import photos or videos, start everything and open the review page."""
     from yesbox import full_install
     from yesbox.formats import find_images
 
@@ -54,9 +58,20 @@ def label(
             project = target.set_up(client, names, start, detector, model, source)
             project.update(precision=precision)
             project.retry()
-        if negatives:
-            finish_import(project.add_negatives(negatives))
-        job = project.add_images(paths) if paths else None
+        job = None
+        if tags or tags_from_folders or all_tags or negatives:
+            # The first model learns from these, so the page waits for them.
+            import_files(
+                project,
+                paths or (),
+                tags=tags,
+                tags_from_folders=tags_from_folders,
+                all_tags=all_tags,
+                negatives=negatives,
+                fps=fps,
+            )
+        elif paths:
+            job = project.add_images(paths) if fps is None else project.add_images(paths, fps=fps)
         if job and not _await_first_image(project, job):
             finish_import(job)
             job = None

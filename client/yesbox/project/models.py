@@ -103,7 +103,7 @@ class ProjectModels(ProjectBase):
         version: int | None = None,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> Evaluation:
-        """Scores a model on a labelled set by the COCO rules. Nothing is stored.
+        """Scores a model on a labelled set by the COCO, VOC and Caltech rules. Nothing is stored.
 
         Classes match by name; those that the model lacks are named and not scored.
         `on_progress` gets `(done, total)`.

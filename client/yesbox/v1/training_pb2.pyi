@@ -536,23 +536,67 @@ class EvaluateRequest(_message.Message):
 
     TRUTH_FIELD_NUMBER: _builtins.int
     DETECTIONS_FIELD_NUMBER: _builtins.int
+    PEDESTRIAN_CLASS_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def truth(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.Label]: ...
     @_builtins.property
     def detections(self) -> _containers.RepeatedCompositeFieldContainer[_resources_pb2.ScoredBox]: ...
+    @_builtins.property
+    def pedestrian_class_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Classes whose miss rate takes Caltech's Reasonable filter and aspect ratio."""
+
     def __init__(
         self,
         *,
         truth: _abc.Iterable[_resources_pb2.Label] | None = ...,
         detections: _abc.Iterable[_resources_pb2.ScoredBox] | None = ...,
+        pedestrian_class_ids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "truth", b"truth"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "pedestrian_class_ids", b"pedestrian_class_ids", "truth", b"truth"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EvaluateRequest: _TypeAlias = EvaluateRequest  # noqa: Y015
+
+@_typing.final
+class MissRate(_message.Message):
+    """Against false positives an image. The rates are percentages."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AVERAGE_FIELD_NUMBER: _builtins.int
+    LOG_AVERAGE_FIELD_NUMBER: _builtins.int
+    REASONABLE_FIELD_NUMBER: _builtins.int
+    FPPI_FIELD_NUMBER: _builtins.int
+    MISS_RATE_FIELD_NUMBER: _builtins.int
+    average: _builtins.float
+    """The mean from 0.1 to 1 false positives an image, as Vázquez et al. take it."""
+    log_average: _builtins.float
+    """Dollár's geometric mean from 0.01 to 1."""
+    reasonable: _builtins.bool
+    """By the rules for pedestrians."""
+    @_builtins.property
+    def fppi(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def miss_rate(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        average: _builtins.float = ...,
+        log_average: _builtins.float = ...,
+        reasonable: _builtins.bool = ...,
+        fppi: _abc.Iterable[_builtins.float] | None = ...,
+        miss_rate: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["average", b"average", "fppi", b"fppi", "log_average", b"log_average", "miss_rate", b"miss_rate", "reasonable", b"reasonable"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MissRate: _TypeAlias = MissRate  # noqa: Y015
 
 @_typing.final
 class ClassScore(_message.Message):
@@ -562,10 +606,19 @@ class ClassScore(_message.Message):
     AP_FIELD_NUMBER: _builtins.int
     AP50_FIELD_NUMBER: _builtins.int
     TRUE_BOXES_FIELD_NUMBER: _builtins.int
+    VOC07_AP_FIELD_NUMBER: _builtins.int
+    VOC_AP_FIELD_NUMBER: _builtins.int
+    MISS_RATE_FIELD_NUMBER: _builtins.int
     class_id: _builtins.int
     ap: _builtins.float
     ap50: _builtins.float
     true_boxes: _builtins.int
+    voc07_ap: _builtins.float
+    voc_ap: _builtins.float
+    @_builtins.property
+    def miss_rate(self) -> Global___MissRate:
+        """Unset if the filter leaves no true box."""
+
     def __init__(
         self,
         *,
@@ -573,10 +626,13 @@ class ClassScore(_message.Message):
         ap: _builtins.float = ...,
         ap50: _builtins.float = ...,
         true_boxes: _builtins.int = ...,
+        voc07_ap: _builtins.float = ...,
+        voc_ap: _builtins.float = ...,
+        miss_rate: Global___MissRate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["miss_rate", b"miss_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ap", b"ap", "ap50", b"ap50", "class_id", b"class_id", "true_boxes", b"true_boxes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ap", b"ap", "ap50", b"ap50", "class_id", b"class_id", "miss_rate", b"miss_rate", "true_boxes", b"true_boxes", "voc07_ap", b"voc07_ap", "voc_ap", b"voc_ap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -588,15 +644,45 @@ class EvaluateResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ErrorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     AP_FIELD_NUMBER: _builtins.int
     AP50_FIELD_NUMBER: _builtins.int
     AP75_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
+    VOC07_AP_FIELD_NUMBER: _builtins.int
+    VOC_AP_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
     ap: _builtins.float
     ap50: _builtins.float
     ap75: _builtins.float
+    voc07_ap: _builtins.float
+    """PASCAL VOC's, at 11 points and at all."""
+    voc_ap: _builtins.float
     @_builtins.property
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassScore]: ...
+    @_builtins.property
+    def errors(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """The AP50 that mending each of TIDE's six kinds of error would gain."""
+
     def __init__(
         self,
         *,
@@ -604,10 +690,13 @@ class EvaluateResponse(_message.Message):
         ap50: _builtins.float = ...,
         ap75: _builtins.float = ...,
         classes: _abc.Iterable[Global___ClassScore] | None = ...,
+        voc07_ap: _builtins.float = ...,
+        voc_ap: _builtins.float = ...,
+        errors: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ap", b"ap", "ap50", b"ap50", "ap75", b"ap75", "classes", b"classes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ap", b"ap", "ap50", b"ap50", "ap75", b"ap75", "classes", b"classes", "errors", b"errors", "voc07_ap", b"voc07_ap", "voc_ap", b"voc_ap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -143,7 +143,7 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Evaluate(self, request_iterator, context):
-        """Scores detections against true boxes by the COCO rules. Nothing is kept.
+        """Scores detections against true boxes, by the COCO, VOC and Caltech rules. Nothing is kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

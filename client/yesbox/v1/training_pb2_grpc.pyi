@@ -50,7 +50,7 @@ class TrainingServiceStub:
     DownloadModel: _grpc.UnaryStreamMultiCallable[_training_pb2.DownloadModelRequest, _training_pb2.DownloadModelResponse]
     """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads."""
     Evaluate: _grpc.StreamUnaryMultiCallable[_training_pb2.EvaluateRequest, _training_pb2.EvaluateResponse]
-    """Scores detections against true boxes by the COCO rules. Nothing is kept."""
+    """Scores detections against true boxes, by the COCO, VOC and Caltech rules. Nothing is kept."""
 
 @_typing.type_check_only
 class TrainingServiceAsyncStub(TrainingServiceStub):
@@ -74,7 +74,7 @@ class TrainingServiceAsyncStub(TrainingServiceStub):
     DownloadModel: _aio.UnaryStreamMultiCallable[_training_pb2.DownloadModelRequest, _training_pb2.DownloadModelResponse]  # type: ignore[assignment]
     """Sends a version as one self-contained file: ONNX, or for `hog` what OpenCV loads."""
     Evaluate: _aio.StreamUnaryMultiCallable[_training_pb2.EvaluateRequest, _training_pb2.EvaluateResponse]  # type: ignore[assignment]
-    """Scores detections against true boxes by the COCO rules. Nothing is kept."""
+    """Scores detections against true boxes, by the COCO, VOC and Caltech rules. Nothing is kept."""
 
 class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Training jobs, model versions and evaluation."""
@@ -149,6 +149,6 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_training_pb2.EvaluateRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_training_pb2.EvaluateResponse, _abc.Awaitable[_training_pb2.EvaluateResponse]]:
-        """Scores detections against true boxes by the COCO rules. Nothing is kept."""
+        """Scores detections against true boxes, by the COCO, VOC and Caltech rules. Nothing is kept."""
 
 def add_TrainingServiceServicer_to_server(servicer: TrainingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import grpc
-import numpy as np
 
 from yesbox.errors import InvalidInput, NotFound, NotReady, Unavailable
 from yesbox.v1 import training_pb2 as pb
@@ -14,7 +13,6 @@ from yesbox.v1.oracle_pb2 import GetProgressRequest
 from yesbox.v1.training_pb2_grpc import TrainingServiceServicer
 from yesbox_services.learning.failures import failure_reporter
 from yesbox_services.learning.models import export_model, load_model
-from yesbox_services.learning.wire import as_detections
 from yesbox_services.runtime.chunks import split_bytes
 from yesbox_services.runtime.paging import page_size
 from yesbox_services.runtime.peers import get_project
@@ -132,25 +130,9 @@ class TrainingServicer(TrainingServiceServicer):
     def Evaluate(
         self, request_iterator: Iterator[pb.EvaluateRequest], context: grpc.ServicerContext
     ) -> pb.EvaluateResponse:
-        from yesbox_vision.evaluation.coco import EvaluatedImage, evaluate_coco
+        from yesbox_services.training.scoring import score
 
-        scores = evaluate_coco(
-            EvaluatedImage(
-                (truth := as_detections(image.truth)).boxes,
-                truth.labels,
-                as_detections(image.detections),
-                crowd=np.array([label.crowd for label in image.truth], bool),
-                difficult=np.array([label.difficult for label in image.truth], bool),
-            )
-            for image in request_iterator
-        )
-        classes = [
-            pb.ClassScore(class_id=id_, ap=each.ap, ap50=each.ap50, true_boxes=each.true_boxes)
-            for id_, each in scores.classes.items()
-        ]
-        return pb.EvaluateResponse(
-            ap=scores.ap, ap50=scores.ap50, ap75=scores.ap75, classes=classes
-        )
+        return score(request_iterator)
 
     def on_training_wanted(self, event: TrainingWanted) -> None:
         with suppress(NotFound):  # The project may have been deleted since.
