@@ -16,18 +16,23 @@ from yesbox.types import Box
 _SPLIT = r"(train|val|test)(?:ing|id|idation)?\d*"
 
 
+def unicode_text(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or the UTF-16 that spreadsheets and PowerShell write."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def read_head(file: SourceFile) -> str:
     """Enough of a file's start to tell what it is meant to be, even if it is too large to read."""
     try:
         with file.open(limit=file.size or 0) as stream:
-            return stream.read(4096).decode("utf-8-sig", errors="replace")
+            return unicode_text(stream.read(4096), errors="replace")
     except BadFile:
         return ""
 
 
 def read_lines(file: SourceFile) -> list[str]:
     try:
-        text = file.read(MAX_LABEL_FILE_BYTES).decode("utf-8-sig")
+        text = unicode_text(file.read(MAX_LABEL_FILE_BYTES))
     except UnicodeDecodeError as error:
         raise BadFile(file.name, "the text is not UTF-8; save it as UTF-8") from error
     return [line.strip() for line in text.splitlines()]

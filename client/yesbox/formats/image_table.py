@@ -2,13 +2,13 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
+from yesbox.formats.fields import unicode_text
 from yesbox.formats.image_names import ImageNames
 from yesbox.formats.sources import IMAGE_SUFFIXES, BadFile, SourceFile
 
@@ -75,7 +75,9 @@ def _text(file: SourceFile, encoding: str | None) -> tuple[str, bool]:
     if data.startswith(_WORKBOOKS):
         raise BadFile(file.name, "it is a workbook; save the sheet as CSV UTF-8")
     try:
-        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff"), False
+        return data.decode(encoding).removeprefix("\ufeff") if encoding else unicode_text(
+            data
+        ), False
     except (LookupError, UnicodeError) as error:
         if encoding:
             raise BadFile(file.name, f"it cannot be read as {encoding} ({error})") from error

@@ -122,6 +122,15 @@ def test_files_from_memory_are_added_and_can_be_deleted(client, tmp_path, monkey
     assert not list(project.images())
 
 
+def test_detect_takes_every_frame_and_its_file_can_be_imported(yesbox, server, project, tmp_path):
+    server.training.add_model()
+    write_video(write_files(tmp_path / "day", {"bad.mp4": "404"}) / "clip.mp4", range(3), rate=30)
+    result = yesbox("detect", "day", "--out", "day/found.json", "--min-score", 0.5)
+    assert result.stderr == "Refused bad.mp4: not a video, or a damaged one\n"
+    assert "3 boxes in 3 images" in result.stdout
+    assert "3 predictions to verify" in yesbox("import", "day", "--as-predictions").stdout
+
+
 def test_a_model_that_is_not_onnx_is_not_called_so(yesbox, server, project):
     server.training.add_model(detector="hog", file_suffix=".yml")
     assert "Name it m.yml" in yesbox("export", "m.onnx", "--format", "onnx", status=1).stderr

@@ -101,6 +101,7 @@ def test_other_classes_are_not_called_people(tmp_path, names, expected):
         "\ufeff2;1;3;3;9,5;9\n\n",
         "2\t1\t3\t3\t9.5\t9",
         '"2","1","3","3","9.5","9"',
+        "2,1,3,3,9.5,9\r\n".encode("utf-16"),
         "0,1,1,1,0,0\n1,1,3,3,9.5,9",
     ],
 )

@@ -105,7 +105,7 @@ def test_each_set_in_a_folder_keeps_its_own_numbering(tmp_path):
         (f"{ROW}\n1 50 50 20 20", NAMES, "x.txt: line 2: 50 is not a fraction"),
         (f"{ROW}\n1 0.5 0.5", NAMES, "x.txt: line 2: '1 0.5 0.5' is not `class"),
         ("2 0.5 0.5 0.1 0.1", NAMES, "data.yaml has no class 2"),
-        (ROW.encode("utf-16"), NAMES, "save it as UTF-8"),
+        (f"{ROW} # café".encode("cp1252"), NAMES, "save it as UTF-8"),
         (ROW, {"data.yaml": "names: [cat"}, "data.yaml: not valid YAML"),
         (ROW, {"data.yaml": "names: cat, dog"}, "should be a list"),
         (ROW, NAMES | {"old.yaml": "names: [dog, cat]"}, "list different classes"),
