@@ -28,6 +28,7 @@ from yesbox.oversight import (
     TagSummary,
 )
 from yesbox.project import Project
+from yesbox.project.tag_import import TagImportSummary
 from yesbox.tasks import (
     Correction,
     CorrectionAnswer,
@@ -132,6 +133,7 @@ __all__ = [
     "ScoredBox",
     "Source",
     "Start",
+    "TagImportSummary",
     "TagSummary",
     "Task",
     "TaskImage",

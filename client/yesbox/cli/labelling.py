@@ -37,6 +37,7 @@ def label(
     tags: datasets.TagsFile = None,
     tags_from_folders: datasets.TagsFromFolders = False,
     all_tags: datasets.AllTags = False,
+    encoding: datasets.Encoding = None,
     fps: datasets.Fps = None,
     browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
     port: Annotated[
@@ -67,6 +68,7 @@ def label(
                 tags=tags,
                 tags_from_folders=tags_from_folders,
                 all_tags=all_tags,
+                encoding=encoding,
                 negatives=negatives,
                 fps=fps,
             )

@@ -7,6 +7,7 @@ from yesbox.oversight import Audit, BrowsedLabel, History, HistoryPoint, LabelPa
 from yesbox.project.base import ProjectBase
 from yesbox.types import Origin
 from yesbox.v1 import oracle_pb2
+from yesbox.v1.resources_pb2 import ORIGIN_UNSPECIFIED
 
 
 class ProjectOversight(ProjectBase):
@@ -22,7 +23,7 @@ class ProjectOversight(ProjectBase):
         request = oracle_pb2.BrowseLabelsRequest(
             project_id=self.id,
             class_id=self._classes.id_of(class_name) if class_name else 0,
-            origin=to_wire.origin(origin) if origin else None,
+            origin=to_wire.origin(origin) if origin else ORIGIN_UNSPECIFIED,
             page_size=page_size,
             page_token=page_token,
         )

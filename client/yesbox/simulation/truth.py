@@ -74,10 +74,13 @@ def split_dataset(dataset: Dataset, test_share: float, seed: int = 0) -> tuple[D
     """Returns the images for the loop, and those held out.
 
     An image's side depends only on its bytes and the seed, so identical files never straddle the
-    split, and the share held out is `test_share` on average rather than exactly.
+    split, and the share held out is `test_share` on average rather than exactly. Frames go
+    by their block of time.
     """
 
     def is_held_out(image: LabelledImage) -> bool:
+        if image.moment:
+            return seeded_fraction(seed, f"test {image.moment.block}") < test_share
         try:
             content = hashlib.sha256(image.read()).hexdigest()
         except BadFile:

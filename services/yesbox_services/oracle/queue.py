@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, func, select
 
@@ -51,28 +51,40 @@ IS_OPEN = candidates.c.state == State.OPEN
 WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
 
 
-def is_settled(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> bool:
-    """Whether an image's facts already answer the question that a candidate would ask."""
+class Bearing(NamedTuple):
+    """What an image's facts say of a candidate."""
+
+    # They answer the question that it would ask.
+    settled: bool
+    accepted_overlap: float = 0
+    rejected_overlap: float = 0
+
+
+def bearing_on(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> Bearing:
+    accepted = rejected = 0.0
     for fact in facts:
-        same_class = fact.class_id == class_id
-        if fact.kind == Kind.PRESENT:
-            settled = False
-        elif fact.kind == Kind.COMPLETE:
-            settled = same_class
-        elif fact.kind == Kind.REJECTED:
-            settled = same_class and box.iou(box_of(fact)) > REPEATS_REJECTED_IOU
+        kind, same_class = fact.kind, fact.class_id == class_id
+        if kind == Kind.ACCEPTED:
+            accepted = max(accepted, iou := box.iou(box_of(fact)))
+            settled = iou > (REPEATS_ACCEPTED_IOU if same_class else REPEATS_OTHER_CLASS_IOU)
+        elif kind == Kind.REJECTED:
+            rejected = max(rejected, iou := box.iou(box_of(fact)))
+            settled = same_class and iou > REPEATS_REJECTED_IOU
         else:
-            limit = REPEATS_ACCEPTED_IOU if same_class else REPEATS_OTHER_CLASS_IOU
-            settled = box.iou(box_of(fact)) > limit
+            settled = same_class and kind == Kind.COMPLETE
         if settled:
-            return True
-    return False
+            return Bearing(settled=True)
+    return Bearing(False, accepted, rejected)
 
 
-def _overlaps(box: Box, facts: Sequence[Row[Any]]) -> dict[str, float]:
+def is_settled(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> bool:
+    return bearing_on(box, class_id, facts).settled
+
+
+def _overlaps(holder: Bearing | Row[Any]) -> dict[str, float]:
     return {
-        f"{kind}_overlap": max((box.iou(box_of(f)) for f in facts if f.kind == kind), default=0)
-        for kind in (Kind.ACCEPTED, Kind.REJECTED)
+        "accepted_overlap": holder.accepted_overlap,
+        "rejected_overlap": holder.rejected_overlap,
     }
 
 
@@ -104,18 +116,17 @@ def add(scope: Scope, offered: Sequence[Candidate]) -> int:
     for candidate in sorted(offered, key=lambda candidate: -candidate.probability):
         box, image_id = box_of(candidate.box), candidate.image_id
         class_id = scope.class_now(candidate.class_id)
-        if (
-            image_id not in frames
-            or is_settled(box, class_id, facts[image_id])
-            or any(box.iou(other) > REPEATS_OTHER_CLASS_IOU for other in asked[image_id])
-        ):
+        bearing = bearing_on(box, class_id, facts[image_id])
+        if image_id not in frames or bearing.settled:
+            continue
+        if any(box.iou(other) > REPEATS_OTHER_CLASS_IOU for other in asked[image_id]):
             continue
         asked[image_id].append(box)
         fields = {name: getattr(candidate, name) for name in _FIELDS} | box._asdict()
         fields["priority"] = candidate.probability + PINNED * (candidate.source == SOURCE_IMPORTED)
         fields |= {"project_id": scope.project.id, "state": State.OPEN}
         fields |= {"class_id": class_id, "frame": frames[image_id]}
-        rows.append(fields | {"evidence": candidate.evidence} | _overlaps(box, facts[image_id]))
+        rows.append(fields | {"evidence": candidate.evidence} | _overlaps(bearing))
     scope.state.ranking_due |= bool(rows)
     return insert_or_ignore(scope.connection, candidates, rows)
 
@@ -131,15 +142,17 @@ def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
     facts = standing_facts(scope, image_ids)
     settled, changes = [], []
     for row in on_images(scope, image_ids, State.OPEN, State.SKIPPED, State.LOOSE, State.VOTING):
-        if not is_settled(box_of(row), row.class_id, facts[row.image_id]):
-            if row.state == State.OPEN:
-                changes.append({"key": row.id} | _overlaps(box_of(row), facts[row.image_id]))
+        bearing = bearing_on(box_of(row), row.class_id, facts[row.image_id])
+        if not bearing.settled:
+            if row.state == State.OPEN and _overlaps(bearing) != _overlaps(row):
+                changes.append({"key": row.id} | _overlaps(bearing))
         elif row.state == State.LOOSE or row.audit or row.shown:
             # Kept, since an undo, an audit or a tile still counts on it.
             scope.update(candidates, candidates.c.id == row.id, state=State.JUDGED)
         else:
             settled.append(row.id)
-    scope.delete(candidates, candidates.c.id.in_(settled))
+    if settled:
+        scope.delete(candidates, candidates.c.id.in_(settled))
     scope.update_each(candidates, "id", changes)
     scope.state.ranking_due = True
 

@@ -15,17 +15,16 @@ _RETRACTING = ("undo of ", "withdrawal of ")
 
 
 def list_all(scope: Scope) -> list[Reviewer]:
-    answered = scope.select(tasks, tasks.c.reviewer, func.count(), func.sum(tasks.c.seconds_spent))
+    work = (func.count().label("tasks"), func.sum(tasks.c.seconds_spent).label("seconds"))
+    answered = scope.select(tasks, tasks.c.reviewer.label("name"), *work)
     answered = answered.where(tasks.c.state == TaskState.ANSWERED).group_by(tasks.c.reviewer)
-    found = {
-        name: Reviewer(name=name, tasks=count, seconds=seconds)
-        for name, count, seconds in scope.connection.execute(answered)
-    }
-    marks = (func.count(checks.c.answered_rightly), func.count().filter(checks.c.answered_rightly))
+    found = {row.name: Reviewer(**row._asdict()) for row in scope.rows(answered)}
+    mark = checks.c.answered_rightly
+    marks = (func.count(mark).label("checks"), func.count().filter(mark).label("right"))
     checked = scope.select(checks, checks.c.reviewer, *marks).group_by(checks.c.reviewer)
-    for name, count, right in scope.connection.execute(checked):
-        if name in found:
-            found[name].checks, found[name].checks_right = count, right
+    for row in scope.rows(checked):
+        if reviewer := found.get(row.reviewer):
+            reviewer.checks, reviewer.checks_right = row.checks, row.right
     return [found[name] for name in sorted(found)]
 
 

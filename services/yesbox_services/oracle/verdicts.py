@@ -21,7 +21,10 @@ from yesbox_services.oracle.verdict_log import Kind, Writer, standing_facts
 
 # A page fetched ahead may show an object that has got its box since.
 REPEATS_IOU = 0.6
-_STATE_AFTER = {VERDICT_LOOSE: queue.State.LOOSE, VERDICT_SKIP: queue.State.SKIPPED}
+_STATE_AFTER: dict[int, queue.State] = {
+    VERDICT_LOOSE: queue.State.LOOSE,
+    VERDICT_SKIP: queue.State.SKIPPED,
+}
 
 
 class Said(NamedTuple):
