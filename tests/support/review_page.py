@@ -44,7 +44,28 @@ class ReviewPage:
 
     def expect_marks(self, words):
         """Read from the captions, which is what someone who sees no colours has to go by."""
-        expect(self.page.locator(".tile .caption-text")).to_have_text(words.split())
+        words = words.split() if isinstance(words, str) else words
+        expect(self.page.locator("main:not([inert]) .tile .caption-text")).to_have_text(words)
+
+    def click(self, label, **options):
+        self.page.get_by_role("button", name=label, **options).click()
+
+    def fill_in(self, confirm, **fields):
+        """Fills the open dialog's controls, by their names, and waits for it to close."""
+        dialog = self.page.get_by_role("dialog")
+        for name, value in fields.items():
+            dialog.locator(f"[name={name}]").fill(value)
+        dialog.get_by_role("button", name=confirm, exact=True).click()
+        expect(dialog).to_have_count(0)
+
+    def drop(self, *paths):
+        """As from a file manager: a script's own drop event cannot carry a folder."""
+        session = self.page.context.new_cdp_session(self.page)
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        for step in "dragEnter", "dragOver", "drop":
+            session.send(
+                "Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": data}
+            )
 
     def on_screen(self, x, y):
         """Where a pixel of a 640 by 480 image is in the editor."""

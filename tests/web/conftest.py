@@ -16,11 +16,11 @@ def backend(tmp_path_factory):
 
 
 @pytest.fixture
-def serve():
+def serve(backend):
     servers = []
 
-    def start(project, port=0):
-        servers.append(RunningServer(project, port))
+    def start(project, client=None):
+        servers.append(RunningServer(client or backend.client, project))
         return servers[-1]
 
     yield start
@@ -33,8 +33,8 @@ def sign_in(serve):
     """Returns an HTTP client that has opened the link, and sends what the page would."""
     clients = []
 
-    def start(project):
-        server = serve(project)
+    def start(project, client=None):
+        server = serve(project, client)
         clients.append(httpx.Client(base_url=server.origin, trust_env=False))
         clients[-1].get(server.url)
         clients[-1].headers["Origin"] = server.origin
@@ -65,9 +65,9 @@ def open_review(browser, serve):
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
 
-    def start(project):
+    def start(project, place="", client=None):
         page = context.new_page()
-        page.goto(serve(project).url)
+        page.goto(serve(project, client).url + place)
         return ReviewPage(page)
 
     yield start

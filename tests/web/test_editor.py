@@ -1,6 +1,6 @@
 import pytest
 from playwright.sync_api import expect
-from tests.support.review_app import accepted
+from tests.support.review_app import accepted, image_ids
 
 from yesbox import Box, DrawnBox, ImageEdit
 
@@ -73,16 +73,65 @@ def test_skipping_records_nothing_but_empty_is_an_answer(backend, open_review):
     assert (states(project), accepted(project)) == (["complete"], [])
 
 
-def test_any_image_can_be_edited_from_the_overview_by_keyboard(backend, open_review):
+def test_any_image_can_be_edited_from_the_list_by_keyboard(backend, open_review):
     project = backend.project(images=1)
     boxes = [DrawnBox("car", Box(x, 100, x + 50, 150)) for x in (0, 100, 200)]
     untouched = project.edit_image(next(project.images()).id, ImageEdit(boxes)).labels[2]
     review = open_review(project)
-    review.page.get_by_role("link", name="Overview").first.click()
-    review.page.get_by_role("link", name="street_0.jpg").press("Enter")
+    review.page.get_by_role("link", name="Images").click()
+    review.expect_heading("1 image")
+    review.press("ArrowRight", "Enter")
     review.wait_until_ready()
     review.press("+", "+", ".", "Delete", ".", "ArrowRight", "Shift+ArrowDown", "Alt+ArrowUp")
     review.press("Shift+Enter")
     expect(review.page.get_by_role("link", name="2 boxes · complete")).to_be_visible()
     moved, kept = sorted(accepted(project), key=lambda label: label.box)
     assert (moved.box, moved.origin, kept) == ((101, 99, 151, 151), "corrected", untouched)
+
+
+def test_a_rough_box_is_snapped_on_request_or_as_it_is_drawn(backend, open_review):
+    project = backend.project(images=1)
+    backend.publish_model(project)
+    review = open_review(project, f"#image/{image_ids(project)[0]}")
+    review.wait_until_ready()
+
+    def snapped_after(action):
+        with review.page.expect_response("**/snap") as reply:
+            action()
+        reply.value.finished()
+        review.page.wait_for_timeout(50)
+
+    review.drag((100, 100), (200, 300))
+    snapped_after(lambda: review.press("g"))
+    review.page.get_by_label("Snap as I draw").click()
+    snapped_after(lambda: review.drag((300, 100), (400, 300)))
+    snapped_after(lambda: review.drag((500, 100), (600, 300)))
+    review.press("z", "Enter")
+    review.expect_heading("every person")
+    review.wait_until_saved()
+    boxes = [(110, 110, 190, 290), (310, 110, 390, 290), (500, 100, 600, 300)]
+    assert shapes(project) == [("person", box) for box in boxes]
+
+
+def test_the_sweep_offers_misses_and_finishes_the_dataset(backend, open_review):
+    project = backend.project(images=2)
+    plain, tagged = image_ids(project)
+    project.edit_image(plain, ImageEdit([DrawnBox("car", Box(500, 300, 600, 400))]))
+    project.set_tags({tagged: {"person": True}})
+    hints = [(100, 100, 150, 200), (200, 100, 250, 200), (300, 100, 350, 200)]
+    backend.offer(project, tagged, hints, probability=[0.12, 0.11, 0.1])
+    review = open_review(project, "#sweep")
+    expect(review.page.locator(".missed")).to_contain_text("tagged with person")
+    review.wait_until_ready()
+    review.click_image(325, 150)
+    review.press("n", "y")
+    expect(review.page.locator(".miss")).to_have_count(0)
+    review.answer()
+    review.answer()
+    review.expect_heading("No image is left to sweep")
+    assert states(project) == ["complete", "complete"]
+    assert shapes(project)[:2] == [("person", hints[1]), ("person", hints[2])]
+
+    review.press("r", "b")
+    review.expect_heading("Does every person and car have a box?")
+    assert states(project) == ["complete", "reviewed"]

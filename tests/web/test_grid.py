@@ -145,10 +145,13 @@ def test_a_crop_whose_picture_failed_gets_no_verdict(backend, open_review):
 def test_names_stay_text(backend, open_review):
     hostile = "<img src=x onerror=alert(1)>"
     project = backend.project((hostile,), images=1, crops=3, names=[f"{hostile}.jpg"])
+    project.update_class(hostile, guideline=hostile)
     review = open_review(project)
     review.expect_heading(hostile)
+    expect(review.page.locator(".guideline")).to_contain_text(hostile)
     review.press("e")
     review.expect_heading(f"{hostile}.jpg")
     review.press("o")
-    expect(review.page.get_by_role("cell", name=hostile)).to_be_visible()
+    expect(review.page.get_by_role("cell", name=hostile).first).to_be_visible()
+    review.press("i")
     expect(review.page.get_by_role("link", name=f"{hostile}.jpg")).to_be_visible()

@@ -1,3 +1,4 @@
+import re
 import socket
 
 import httpx
@@ -5,6 +6,7 @@ import pytest
 
 from yesbox import InvalidInput
 from yesbox_services.web import ReviewServer
+from yesbox_services.web.app import review_app
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +19,19 @@ def test_every_route_is_closed_without_the_secret(project, serve):
     image_id = next(project.images()).id
     reads = ["/", "/?key=wrong", "/?key=é", "/js/main.js", "/api/project", "/no/such/path"]
     reads += [f"/api/images/{image_id}/picture?long_side=64", "/api/downloads/dataset.zip"]
+    routes = [
+        (verb, root + re.sub(r"\{\w+\}", "1", path))
+        for path, verbs in review_app().openapi()["paths"].items()
+        for verb in verbs
+        for root in ("", f"/projects/{project.id}")
+    ]
     with httpx.Client(base_url=server.origin, trust_env=False) as stranger:
         stranger.headers["Origin"] = server.origin
         port = stranger.base_url.port
         for cookies in {}, {f"yesbox_key_{port}": "wrong", "yesbox_reviewer": "eve"}:
             stranger.cookies = cookies
             assert {stranger.get(path).status_code for path in reads} == {403}
+            assert {stranger.request(*route).status_code for route in routes} == {403}
             assert stranger.post("/api/classes", json={"names": ["dog"]}).status_code == 403
     assert "dog" not in project.info().class_names
 
@@ -69,8 +78,8 @@ def test_the_page_may_load_only_its_own_files(project, sign_in):
     assert page.get("/%2e%2e/guard.py").status_code == 404
 
 
-def test_a_port_in_use_is_one_clear_line(project):
+def test_a_port_in_use_is_one_clear_line(backend, project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(InvalidInput, match=f"port {port}: .* Choose another"):
-            ReviewServer(project, port=port)
+            ReviewServer(backend.client, project, port=port)

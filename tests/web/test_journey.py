@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 
 from playwright.sync_api import expect
@@ -13,36 +14,59 @@ from yesbox.v1.resources_pb2 import Box, Candidate
 def download(page, label):
     with page.expect_download() as started:
         page.get_by_role("button", name=label).click()
-    return started.value.path()
+    return started.value
 
 
-def test_a_newcomer_gets_from_an_empty_project_to_both_downloads(backend, open_review, tmp_path):
+def test_a_newcomer_gets_from_an_empty_workspace_to_both_downloads(backend, open_review, tmp_path):
+    # As `yesbox serve` leaves a new workspace: one project, with no class and no image.
     project = backend.project((), images=0)
     review = open_review(project)
     page = review.page
     review.expect_heading("What do you want to find?")
     page.keyboard.type("cone, bollard ,")
     review.press("Enter")
-    review.expect_heading("No images yet")
+    review.expect_heading("Add your images")
     assert project.info().class_names == ("cone", "bollard")
 
-    (tmp_path / "street.jpg").write_bytes(street_jpeg(0))
-    project.add_images(tmp_path).wait()
+    photos = tmp_path / "photos"
+    (photos / "monday").mkdir(parents=True)
+    (photos / "monday/street.jpg").write_bytes(street_jpeg(0))
+    for name in "broken.png", "notes.txt", ".DS_Store":
+        (photos / name).write_text("no picture")
+    with page.expect_file_chooser() as chooser:
+        review.click("Choose a folder")
+    chooser.value.set_files(photos)
+    expect(page.locator("#notices")).to_contain_text("Added 1 image. Left out 2 files.")
+    review.click("See why")
+    expect(page.get_by_role("dialog").locator("li")).to_have_count(2)
+    review.press("Escape")
+    review.click("Dismiss")
+
     review.expect_heading("every cone and bollard")
     review.wait_until_ready()
     review.drag((220, 270), (265, 320))
     review.answer()
 
     review.expect_heading("more verifying will not pay")
-    with zipfile.ZipFile(download(page, "Download the dataset")) as archive:
-        assert len(json.loads(archive.read("annotations.json"))["annotations"]) == 1
-    assert download(page, "Download the model").read_bytes() == MODEL_BYTES
+    with zipfile.ZipFile(download(page, "Download the dataset").path()) as archive:
+        coco = json.loads(archive.read("annotations.json"))
+    assert len(coco["annotations"]) == 1
+    assert coco["images"][0]["file_name"].endswith("street.jpg")
+    page.get_by_label("Format").select_option("yolo")
+    with zipfile.ZipFile(download(page, "Download the dataset").path()) as archive:
+        assert any(name.endswith("street.txt") for name in archive.namelist())
+    model = download(page, "Download the model")
+    assert (model.suggested_filename, model.path().read_bytes()) == (
+        f"{project.name}-v1.onnx",
+        MODEL_BYTES,
+    )
 
-    review.press("o")
+    page.get_by_role("link", name="Overview").click()
     expect(page.get_by_role("row", name="v1")).to_contain_text("not validated")
+    expect(page.get_by_role("img", name=re.compile("Boxes over time.*: 1 box$"))).to_be_visible()
     page.get_by_placeholder("New class").fill("sign")
     review.press("Enter")
-    expect(page.get_by_role("cell", name="sign")).to_be_visible()
+    expect(page.get_by_role("cell", name="sign", exact=True)).to_be_visible()
 
 
 def test_waiting_says_why_and_a_failure_can_be_retried(backend, open_review):

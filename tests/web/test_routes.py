@@ -5,10 +5,11 @@ import zipfile
 
 import pytest
 from PIL import Image
-from tests.support.review_app import accepted, accepted_ranks
+from tests.support.review_app import accepted, accepted_ranks, image_ids, street_jpeg
 from tests.support.services import wait_until
 
 from yesbox import Box, DrawnBox, ImageEdit
+from yesbox_services.web.routes import uploads
 
 
 def lease(page):
@@ -60,7 +61,10 @@ def test_bad_requests_get_a_line_that_says_why(backend, sign_in):
         (page.post(f"{image}/edit", json=inside_out), 400, "x1 < x2"),
         (page.get(f"{image}/picture?long_side=64&region=1"), 422, "region"),
         (page.get("/api/downloads/dataset.zip"), 409, "Review some"),
-        (page.get("/api/downloads/model.onnx"), 404, "no model"),
+        (page.get("/api/downloads/dataset.zip?format=pdf"), 400, "'pdf'"),
+        (page.get("/api/labels?origin=dreamt"), 400, "'dreamt'"),
+        (page.post("/api/settings", json={"precision": 98}), 400, "such as 0.98"),
+        (page.get("/api/downloads/model"), 404, "no model"),
     ]:
         assert (reply.status_code, words in reply.json()["message"]) == (status, True), reply.text
 
@@ -76,10 +80,50 @@ def test_pictures_are_jpegs_that_the_browser_may_keep(backend, sign_in, region, 
 
 def test_images_are_listed_a_page_at_a_time(backend, sign_in):
     project = backend.project(images=3)
-    listed = sign_in(project).get("/api/images?offset=1&limit=1").json()["images"]
-    assert [(each["image"]["id"], each["state"]) for each in listed] == [
-        (list(project.images())[1].id, "untouched")
+    page = sign_in(project)
+    token = page.get("/api/images?limit=2").json()["next_page_token"]
+    last = page.get("/api/images", params={"limit": 2, "page_token": token}).json()
+    assert [(each["image"]["id"], each["state"]) for each in last["items"]] == [
+        (list(project.images())[2].id, "untouched")
     ]
+    assert last["next_page_token"] == ""
+
+
+def test_an_upload_past_the_limit_is_refused_whether_or_not_it_states_its_size(
+    backend, sign_in, monkeypatch
+):
+    project, jpeg = backend.project(images=0), street_jpeg(0)
+    monkeypatch.setattr(uploads, "MAX_IMAGE_BYTES", len(jpeg))
+    page = sign_in(project)
+    for content in jpeg + b"!", iter([jpeg, b"!"]):
+        reply = page.post("/api/uploads?name=a.jpg", content=content)
+        assert "larger than the limit" in reply.json()["message"]
+    assert page.post("/api/uploads?name=../b/a.jpg", content=jpeg).json() == {"known": False}
+    assert [image.names for image in project.images()] == [("b/a.jpg",)]
+
+
+def test_other_projects_are_served_below_their_ids(backend, sign_in):
+    other = backend.project(images=0)
+    page = sign_in(backend.project(images=0))
+    assert page.get(f"/projects/{other.id}/api/project").json()["info"]["name"] == other.name
+    assert page.get("/projects/missing/api/project").status_code == 404
+
+
+def test_a_reviewers_token_is_refused_for_good_what_only_admins_may_do(backend, sign_in):
+    project = backend.project(images=1)
+    with backend.connect_as_reviewer(project) as client:
+        page = sign_in(project, client)
+        for reply in (
+            page.post("/api/uploads?name=a.jpg", content=street_jpeg(1)),
+            page.post("/api/images/delete", json={"image_ids": image_ids(project)}),
+            page.post("/api/classes/merge", json={"class_name": "car", "into": "person"}),
+            page.post("/api/settings", json={"votes": 2}),
+            page.post("/api/reviewers/withdraw", json={"name": "ann"}),
+            page.post("/api/audits/1/revoke"),
+            page.post("/api/projects", json={"name": "mine"}),
+        ):
+            assert (reply.status_code, reply.json()["final"]) == (403, True)
+            assert "needs an admin" in reply.json()["message"]
 
 
 def test_the_dataset_is_a_zip_that_leaves_nothing_behind(backend, sign_in, tmp_path, monkeypatch):

@@ -68,7 +68,7 @@ def test_an_answer_whose_acknowledgement_is_lost_counts_once(backend, open_revie
 
 def test_a_refused_answer_is_reported_and_its_task_asked_again(backend, open_review):
     review = open_review(backend.project(crops=4))
-    refusal = {"status": 400, "json": {"message": "It will not do."}}
+    refusal = {"status": 400, "json": {"message": "It will not do.", "final": True}}
     review.page.route("**/tasks/*/page", lambda route: route.fulfill(**refusal))
     review.wait_until_ready()
     review.press("n")

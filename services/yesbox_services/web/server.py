@@ -1,4 +1,4 @@
-"""Serves one project's review page on loopback."""
+"""Serves the review page on loopback."""
 
 import os
 import secrets
@@ -17,12 +17,12 @@ _HOST = "127.0.0.1"
 class ReviewServer:
     """Listens from the moment that it is made, and answers once `run` is called."""
 
-    def __init__(self, project: Project, *, port: int = 0) -> None:
+    def __init__(self, client: Client, project: Project, *, port: int = 0) -> None:
         self._socket = _listen(port)
         port, secret = self._socket.getsockname()[1], secrets.token_urlsafe(32)
         self.url = f"http://{_HOST}:{port}/?key={secret}"
         config = uvicorn.Config(
-            LinkGuard(review_app(), project, secret, port),
+            LinkGuard(review_app(), client, project, secret, port),
             log_config=None,
             # The first request's address holds the secret.
             access_log=False,
@@ -49,7 +49,7 @@ def serve_review(
     client: Client, project_name: str, *, port: int = 0, on_ready: Callable[[str], None]
 ) -> None:
     """Passes `on_ready` the address to open, which carries the secret, and serves until Ctrl-C."""
-    server = ReviewServer(client.get_project(project_name), port=port)
+    server = ReviewServer(client, client.get_project(project_name), port=port)
     on_ready(server.url)
     server.run()
 

@@ -15,14 +15,13 @@ from starlette.types import ASGIApp
 
 from yesbox import AccessDenied, Client, YesboxError
 from yesbox_services.web import entrance
-from yesbox_services.web.app import STATIC, review_app, status_of
-from yesbox_services.web.guard import Guard, comes_from_the_page, refusal
+from yesbox_services.web.app import STATIC, review_app
+from yesbox_services.web.guard import Guard, comes_from_the_page, enter_project, failure, refusal
 
 TOKEN_COOKIE = "yesbox_token"
 _COOKIE_SECONDS = 30 * 24 * 3600
 _TOKEN = re.compile(r"[\w.~+/=-]{1,256}", re.ASCII)
 _MAX_FORM_BYTES = 1024
-_PROJECT_PATH = re.compile(r"(/projects/(\w+))/.*", re.ASCII | re.DOTALL)
 # With /healthz and /sign-in, all that is open.
 _OPEN_FILES = ("/css/base.css", "/css/entrance.css", "/icon.svg")
 
@@ -55,17 +54,17 @@ class TokenGuard(Guard):
             return await run_in_threadpool(self._closed_page, request)
         except YesboxError as error:
             if type(error) is not AccessDenied:
-                return refusal(request, str(error), status_of(error))
+                return failure(request, error)
             if follows_link:
                 return RedirectResponse("/sign-in", 303)
             return refusal(request, "You are not signed in. Reload the page to sign in.", 401)
 
     def _closed_page(self, request: Request) -> ASGIApp:
         client = self._client(request.cookies.get(TOKEN_COOKIE, ""))
-        if match := _PROJECT_PATH.fullmatch(request.scope["path"]):
-            request.scope["root_path"] = match[1]
+        if project_id := enter_project(request):
+            request.state.client, request.state.project = client, client.project_with_id(project_id)
             # The services put the token's name for the reviewer.
-            request.state.project, request.state.reviewer = client.project_with_id(match[2]), ""
+            request.state.reviewer = ""
             return self._app
         projects = client.list_projects()
         if request.scope["path"] == "/":

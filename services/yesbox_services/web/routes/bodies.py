@@ -15,6 +15,7 @@ class TaskRequest(Body):
     held: list[str] = []
     max_crops: int | None = Field(None, ge=1, le=200)
     include_unlikely: bool = False
+    sweep: bool = False
 
 
 class Answer(Body):
@@ -74,3 +75,40 @@ class ImageIds(Body):
 
 class NewClasses(Body):
     names: list[str] = Field(min_length=1)
+
+
+class Named(Body):
+    name: str
+
+
+class ClassChange(Body):
+    class_name: str
+    name: str | None = None
+    guideline: str | None = None
+
+
+class ClassMerge(Body):
+    class_name: str
+    into: str
+
+
+class Settings(Body):
+    precision: float | None = None
+    votes: int | None = Field(None, ge=0, lt=2**31)
+    check_share: float | None = None
+
+
+class Tags(Body):
+    class_name: str
+    # By image id: present, absent, or null for not stated.
+    said: dict[str, bool | None] = Field(max_length=200)
+
+
+class RoughBox(Body):
+    box: tuple[float, float, float, float]
+
+
+class NewCamera(Named):
+    url: str
+    password: str = Field("", repr=False)
+    keep_per_minute: float | None = None

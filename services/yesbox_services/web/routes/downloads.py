@@ -22,19 +22,28 @@ def _scratch_folder() -> Iterator[Path]:
 
 @router.get("/dataset.zip")
 def download_dataset(
-    project: ServedProject, scratch: Annotated[Path, Depends(_scratch_folder)]
+    project: ServedProject,
+    scratch: Annotated[Path, Depends(_scratch_folder)],
+    format: str = "coco",
+    only_complete: bool = False,
 ) -> FileResponse:
     folder, archive_path = scratch / "dataset", scratch / "dataset.zip"
-    project.export(folder, "coco")
+    project.export(folder, format, only_complete=only_complete)
     # Stored, not deflated: pictures do not shrink.
     with zipfile.ZipFile(archive_path, "w") as archive:
         for path in sorted(folder.rglob("*")):
             if path.is_file():
                 archive.write(path, path.relative_to(folder))
                 path.unlink()
-    return FileResponse(archive_path, filename=archive_path.name)
+    return FileResponse(archive_path, filename=f"{format}.zip")
 
 
-@router.get("/model.onnx")
+@router.get("/model")
 def download_model(project: ServedProject) -> Response:
-    return Response(project.model_bytes(), media_type="application/octet-stream")
+    model = project.model()
+    name = f"v{model.version}{model.file_suffix}"
+    return Response(
+        project.model_bytes(model.version),
+        media_type="application/octet-stream",
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )

@@ -1,29 +1,19 @@
-"""The project's classes, progress, models and jobs."""
+"""The project's history, models, jobs, audits and reviewers."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 
-from yesbox_services.web.routes.bodies import NewClasses
+from yesbox_services.web.routes.bodies import Named
 from yesbox_services.web.routes.context import ServedProject
 
 router = APIRouter()
 
 
-@router.get("/project")
-def get_project(project: ServedProject) -> dict[str, Any]:
-    return {"info": asdict(project.info()), "progress": asdict(project.progress())}
-
-
-@router.post("/classes")
-def add_classes(project: ServedProject, classes: NewClasses) -> None:
-    project.add_classes(classes.names)
-
-
-@router.post("/retry")
-def retry(project: ServedProject) -> None:
-    project.retry()
+@router.get("/history")
+def get_history(project: ServedProject) -> dict[str, Any]:
+    return asdict(project.history())
 
 
 @router.get("/training")
@@ -42,3 +32,23 @@ def start_training(project: ServedProject) -> None:
 @router.post("/models/{version}/use")
 def use_model(project: ServedProject, version: int) -> None:
     project.use_model(version)
+
+
+@router.get("/audits")
+def list_audits(project: ServedProject) -> list[dict[str, Any]]:
+    return [asdict(audit) for audit in project.audits()]
+
+
+@router.post("/audits/{number}/revoke")
+def revoke_audit(project: ServedProject, number: Annotated[int, Path(ge=1, lt=2**31)]) -> None:
+    project.revoke_audit(number)
+
+
+@router.get("/reviewers")
+def list_reviewers(project: ServedProject) -> list[dict[str, Any]]:
+    return [asdict(reviewer) for reviewer in project.reviewers()]
+
+
+@router.post("/reviewers/withdraw")
+def withdraw_reviewer(project: ServedProject, reviewer: Named) -> dict[str, Any]:
+    return {"withdrawn": project.withdraw_reviewer(reviewer.name)}

@@ -1,11 +1,13 @@
 """Leasing, answering and undoing tasks. Sending an answer twice changes nothing."""
 
 from dataclasses import asdict
+from typing import Any
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
-from yesbox import Progress, Task
+from yesbox import Page, Progress, Task
+from yesbox_services.web.ordering import like_with_like
 from yesbox_services.web.routes.bodies import Corrected, Edit, MarkedPage, TaskRequest
 from yesbox_services.web.routes.context import Reviewer, ServedProject
 
@@ -13,7 +15,17 @@ router = APIRouter(prefix="/tasks")
 
 
 def _task_reply(task: Task) -> JSONResponse:
-    return JSONResponse({"task": {"kind": type(task).__name__.lower(), **asdict(task)}})
+    fields = asdict(task)
+    if isinstance(task, Page):
+        fields["crops"] = _crops_to_show(task)
+    return JSONResponse({"task": {"kind": type(task).__name__.lower(), **fields}})
+
+
+def _crops_to_show(page: Page) -> list[dict[str, Any]]:
+    """An audit's crops stay shuffled, and bear nothing that could sway the reviewer."""
+    crops = page.crops if page.audit else like_with_like(page.crops)
+    shown = ["id", "image", "class_name", "box", *(() if page.audit else ("probability", "track"))]
+    return [{name: fields[name] for name in shown} for fields in map(asdict, crops)]
 
 
 @router.post("/next")
@@ -23,6 +35,7 @@ def next_task(project: ServedProject, reviewer: Reviewer, wanted: TaskRequest) -
         max_crops=wanted.max_crops,
         include_unlikely=wanted.include_unlikely,
         held=wanted.held,
+        sweep=wanted.sweep,
     )
     if isinstance(outcome, Progress):
         return JSONResponse({"progress": asdict(outcome)})

@@ -2,6 +2,7 @@
 // reviewer can only know that by seeing the first.
 
 import { post } from "./api.js";
+import { area, sharedArea } from "./editor/geometry.js";
 
 const MIN_SHARED_AREA = 0.5;
 
@@ -20,7 +21,5 @@ export async function acceptedNear(crops, outbox) {
 
 /** Measured against the smaller box, since a repeat is often a part of the object. */
 function overlaps(first, second) {
-  const area = ([x1, y1, x2, y2]) => Math.max(x2 - x1, 0) * Math.max(y2 - y1, 0);
-  const inner = (value, index) => (index < 2 ? Math.max : Math.min)(value, second[index]);
-  return area(first.map(inner)) >= MIN_SHARED_AREA * Math.min(area(first), area(second));
+  return sharedArea(first, second) >= MIN_SHARED_AREA * Math.min(area(first), area(second));
 }

@@ -3,15 +3,11 @@
 const TIMEOUT_MS = 30_000;
 
 export class ApiError extends Error {
-  /** `status` is 0 if no reply came. */
-  constructor(message, status) {
+  /** `status` is 0 if no reply came. After a refusal, sending the same again cannot help. */
+  constructor(message, status, isRefusal = false) {
     super(message);
     this.status = status;
-  }
-
-  /** The server understood and said no, so sending the same again cannot help. */
-  get isRefusal() {
-    return [400, 404, 409, 422].includes(this.status);
+    this.isRefusal = isRefusal;
   }
 }
 
@@ -21,11 +17,39 @@ async function request(path, options) {
   });
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
-  throw new ApiError(reply.message ?? `yesbox failed (${response.status}).`, response.status);
+  const message = reply.message ?? `yesbox failed (${response.status}).`;
+  throw new ApiError(message, response.status, reply.final);
 }
 
-export async function get(path) {
-  return (await request(path, { signal: AbortSignal.timeout(TIMEOUT_MS) })).json();
+export async function get(path, query) {
+  const address = query ? `${path}?${new URLSearchParams(query)}` : path;
+  return (await request(address, { signal: AbortSignal.timeout(TIMEOUT_MS) })).json();
+}
+
+/**
+ * Reads `path` again and again until `signal` aborts, and calls `show(reply)` when that changes,
+ * or `fail(error)`. Returns a function that reads it at once.
+ */
+export function follow(path, { every, signal, show, fail }) {
+  let shown;
+  async function refresh() {
+    const [reply, error] = await get(path).then(
+      (reply) => [reply],
+      (error) => [undefined, error],
+    );
+    const state = JSON.stringify([reply, error?.message]);
+    if (signal.aborted || state === shown) return;
+    shown = state;
+    if (error) fail?.(error);
+    else show(reply);
+  }
+  (async () => {
+    while (!signal.aborted) {
+      if (!document.hidden || !shown) await refresh();
+      await sleep(every);
+    }
+  })();
+  return refresh;
 }
 
 export async function post(path, body = {}) {
@@ -38,11 +62,18 @@ export async function post(path, body = {}) {
   return response.json();
 }
 
+export async function upload(name, file, signal) {
+  const path = `uploads?${new URLSearchParams({ name })}`;
+  return (await request(path, { method: "POST", body: file, signal })).json();
+}
+
 /** Fetched, not linked to, so that the page can show the wait and any error. */
-export async function download(path, fileName) {
+export async function download(path, namePrefix) {
+  const response = await request(path);
+  const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request(path)).blob());
-  link.download = fileName;
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = `${namePrefix}-${name}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
@@ -61,6 +92,12 @@ export function loadPicture(picture, url) {
   });
   picture.src = url;
   return picture;
+}
+
+/** Resolves once what has just been put on the page is on the screen, or soon if that is hidden. */
+export function painted() {
+  const frame = () => new Promise(requestAnimationFrame);
+  return Promise.race([frame().then(frame), sleep(150)]);
 }
 
 export function sleep(milliseconds) {

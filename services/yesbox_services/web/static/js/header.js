@@ -1,6 +1,7 @@
 // The bar on top: where you are, how far the project has come, and whether all is saved.
 
 import { button, count, fill, h, icon, keepFocus, number } from "./dom.js";
+import { PLACES } from "./places.js";
 
 const THEME_KEY = "yesbox:theme";
 
@@ -17,19 +18,26 @@ export function toggleTheme() {
 }
 
 /** Fills the header, and returns a function that brings it up to date. */
-export function mountHeader({ project, outbox, queue }, { undo, showKeys }) {
-  const link = (href, label) => h("a", { href, onmousedown: keepFocus }, label);
-  const links = [link("#review", "Review"), link("#overview", "Overview")];
-  // On a server, each project's page lies below the list of all.
-  if (location.pathname !== "/") links.push(link("/", "Projects"));
+export function mountHeader(app, { undo, showKeys, showProjects }) {
+  const { project, outbox } = app;
+  const link = ({ hash, label }) => h("a", { href: hash, onmousedown: keepFocus }, label);
+  const links = PLACES.map(link);
+  // On a server, each project's page lies below the list of all, where one also signs out.
+  const wayOut = project.person.has_signed_in && link({ hash: "/", label: "Projects" });
+  const switcher = button(project.info.name, showProjects, {
+    look: "quiet",
+    symbol: "down",
+    title: "Switch or add a project (P)",
+  });
+  switcher.classList.add("project-name");
   const counts = h("p.counts");
   const saveState = h("p.save-state", { role: "status" });
   const undoButton = button("Take back", undo, { look: "quiet", symbol: "undo", key: "B" });
   fill(
     document.getElementById("header"),
     h("img.logo", { src: "icon.svg", alt: "yesbox" }),
-    h("strong.project-name", {}, project.info.name),
-    h("nav", {}, links),
+    switcher,
+    h("nav", {}, links, wayOut),
     counts,
     saveState,
     undoButton,
@@ -38,12 +46,11 @@ export function mountHeader({ project, outbox, queue }, { undo, showKeys }) {
   );
 
   function update() {
-    const place = location.hash === "#overview" ? location.hash : "#review";
-    for (const a of links) a.ariaCurrent = a.hash === place ? "page" : null;
+    for (const a of links) a.ariaCurrent = a.hash === app.place.hash ? "page" : null;
     fill(counts, describeProgress(project.progress));
     const [state, symbol, text] = describeSaving(outbox);
     if (saveState.textContent !== text) fill(saveState, icon(symbol), text).dataset.state = state;
-    const latest = queue.history.at(-1);
+    const latest = app.queue.history.at(-1);
     undoButton.disabled = !latest;
     undoButton.title = latest ? `Take back your last answer: ${latest.summary}` : "";
   }
@@ -56,7 +63,7 @@ export function mountHeader({ project, outbox, queue }, { undo, showKeys }) {
 function describeProgress({ boxes, likely_candidates: likely, model_version: version }) {
   return [
     h("span", {}, h("b", {}, number(boxes)), boxes === 1 ? " box" : " boxes"),
-    likely > 0 && h("span", {}, h("b", {}, number(likely)), " likely to judge"),
+    likely > 0 && h("span", {}, h("b", {}, number(likely)), " to judge"),
     version && h("span", {}, "model ", h("b", {}, `v${version}`)),
   ];
 }

@@ -3,7 +3,8 @@
 // A binding is `{ keys, does, run, shown?, repeats? }`. `keys` are names such as "y", "Shift+y",
 // "Mod+z" or "ArrowLeft"; `shown` replaces them in the overlay.
 
-import { button, h, kbd } from "./dom.js";
+import { dialogHeading, openDialog } from "./dialogs.js";
+import { h, kbd } from "./dom.js";
 
 export const ARROWS = {
   ArrowLeft: [-1, 0],
@@ -13,6 +14,10 @@ export const ARROWS = {
 };
 export const SHIFTED_ARROWS = Object.keys(ARROWS).map((arrow) => `Shift+${arrow}`);
 export const DIGITS = [..."123456789"];
+
+export function bind(keys, does, run, more) {
+  return { keys, does, run, ...more };
+}
 
 function nameOf(event) {
   const isLetter = /^\p{L}$/u.test(event.key);
@@ -30,8 +35,10 @@ function nameOf(event) {
 }
 
 function belongsToBrowser(event) {
-  if (document.querySelector("dialog:modal") || event.target.closest("input")) return true;
-  return ["Enter", " "].includes(event.key) && event.target.closest("button, a") !== null;
+  const isIn = (selector) => event.target.closest(selector) !== null;
+  if (document.querySelector("dialog:modal")) return true;
+  if (isIn("input:not([type=checkbox]), textarea, select")) return true;
+  return ["Enter", " "].includes(event.key) && isIn("button, a, input, summary");
 }
 
 export function listenForKeys(currentBindings) {
@@ -45,16 +52,6 @@ export function listenForKeys(currentBindings) {
   });
 }
 
-/** A modal dialog that goes away when it is closed, or when its backdrop is clicked. */
-export function openDialog(selector, label, ...children) {
-  const dialog = h(`dialog${selector}`, { "aria-label": label }, ...children);
-  dialog.addEventListener("close", () => dialog.remove());
-  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
-}
-
 /** `sections` maps a heading to bindings, or to rows that have only `shown` and `does`. */
 export function showKeys(sections) {
   const spelled = (key) => key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase());
@@ -65,11 +62,10 @@ export function showKeys(sections) {
   const columns = Object.entries(sections)
     .filter(([, rows]) => rows?.length)
     .map(([title, rows]) => h("section", {}, h("h3", {}, title), h("dl", {}, rows.map(row))));
-  const close = button("Close", () => dialog.close(), { look: "quiet", key: "Esc" });
   const dialog = openDialog(
     ".keys",
     "Keys",
-    h("header", {}, h("h2", {}, "Keys and gestures"), close),
+    dialogHeading("Keys and gestures"),
     h("div.columns", {}, columns),
   );
   dialog.addEventListener("keydown", (event) => {

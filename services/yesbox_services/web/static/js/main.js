@@ -7,12 +7,14 @@ import { fill } from "./dom.js";
 import { imageView } from "./editor/views.js";
 import { pageSizeForWindow } from "./grid/layout.js";
 import { mountHeader, restoreTheme, toggleTheme } from "./header.js";
-import { listenForKeys, showKeys } from "./keys.js";
-import { notify, reportOn } from "./notices.js";
+import { Uploader } from "./images/uploader.js";
+import { bind, listenForKeys, showKeys } from "./keys.js";
+import { attempt, notify, reportOn } from "./notices.js";
 import { Outbox } from "./outbox.js";
-import { overviewView } from "./panels/overview.js";
-import { otherTabView, unreachableView } from "./panels/status.js";
+import { failedView, otherTabView, unreachableView } from "./panels/trouble.js";
+import { PLACES } from "./places.js";
 import { Project } from "./project.js";
+import { showProjects } from "./projects.js";
 import { Review } from "./review.js";
 import { Storage } from "./storage.js";
 import { TaskQueue } from "./task_queue.js";
@@ -21,25 +23,35 @@ const main = document.getElementById("main");
 
 class App {
   view = {};
+  /** The editor of a single image is no place of its own: it returns to this one. */
+  place = PLACES[0];
   #viewLifetime = new AbortController();
   #updateHeader;
   #isRetired = false;
-  /** Where the editor of a single image returns to. */
-  #lastPlace = "#review";
+  /** Counts the changes of view, so that a slow one that has been overtaken gives up. */
+  #turn = 0;
+  #showProjects = attempt(() => showProjects(this.project));
   #everywhere = [
-    { keys: ["b"], does: "Take back your last answer", run: () => this.review.undo() },
-    { keys: ["o"], does: "Overview", run: () => this.goTo("#overview") },
-    { keys: ["r"], does: "Review", run: () => this.goTo("#review") },
-    { keys: ["t"], does: "Light or dark", run: toggleTheme },
-    { keys: ["?"], does: "This list", run: () => this.#showKeys() },
+    bind(["b"], "Take back your last answer", () => this.review.undo()),
+    ...PLACES.map(({ hash, label, key }) => bind([key], label, () => this.goTo(hash))),
+    bind(["p"], "Projects", () => this.#showProjects()),
+    bind(["t"], "Light or dark", toggleTheme),
+    bind(["?"], "This list", () => this.#showKeys()),
   ];
 
   constructor(project) {
     this.project = project;
     this.storage = new Storage(project.info.id);
-    this.outbox = new Outbox(this.storage);
-    this.queue = new TaskQueue(this.storage, this.outbox, pageSizeForWindow);
+    this.outbox = new Outbox(this.storage, project);
+    const queue = (isSweep) =>
+      new TaskQueue(this.storage, this.outbox, { pageSize: pageSizeForWindow, isSweep });
+    this.queues = { review: queue(false), sweep: queue(true) };
     this.review = new Review(this);
+    this.uploader = new Uploader(project);
+  }
+
+  get queue() {
+    return this.place.hash === "#sweep" ? this.queues.sweep : this.queues.review;
   }
 
   start() {
@@ -48,14 +60,21 @@ class App {
     this.#updateHeader = mountHeader(this, {
       undo: () => this.review.undo(),
       showKeys: () => this.#showKeys(),
+      showProjects: () => this.#showProjects(),
     });
     reportOn(outbox);
     outbox.addEventListener("change", () => outbox.size === 0 && project.refresh());
     outbox.addEventListener("refused", ({ detail }) => queue.forgetAnswer(detail.entry.taskId));
+    project.addEventListener("renamed", () => {
+      this.invalidateTasks();
+      // The overview follows the project by itself, and would lose its scrolling.
+      if (location.hash !== "#overview") this.redraw();
+    });
     listenForKeys(() => this.#bindings());
-    addEventListener("popstate", () => this.#route());
+    addEventListener("popstate", () => this.redraw());
+    this.uploader.watchDrops();
     outbox.flush();
-    this.#route();
+    this.redraw();
   }
 
   /** Returns the signal that aborts when the view is replaced. */
@@ -64,8 +83,8 @@ class App {
     this.#viewLifetime = new AbortController();
     this.view = view;
     fill(main, view.element).inert = false;
-    view.mount?.(this.#viewLifetime.signal);
     this.#updateHeader();
+    view.mount?.(this.#viewLifetime.signal);
     return this.#viewLifetime.signal;
   }
 
@@ -76,14 +95,19 @@ class App {
 
   goTo(hash) {
     if (location.hash !== hash) history.pushState(null, "", hash);
-    this.#route();
+    this.redraw();
   }
 
   leaveImage() {
-    this.goTo(this.#lastPlace);
+    this.goTo(this.place.hash);
+  }
+
+  invalidateTasks() {
+    for (const queue of Object.values(this.queues)) queue.invalidate();
   }
 
   retire() {
+    this.#turn++;
     this.review.stop();
     this.outbox.handOver();
     this.show(otherTabView());
@@ -91,19 +115,21 @@ class App {
     document.getElementById("header").inert = true;
   }
 
-  async #route() {
+  /** Shows what the address names, loaded afresh. */
+  async redraw() {
     if (this.#isRetired) return;
-    const { hash } = location;
-    const imageId = hash.match(/^#image\/([0-9a-f]+)$/)?.[1];
+    const turn = ++this.#turn;
+    const [, imageId, labelId] = location.hash.match(/^#image\/([0-9a-f]+)(?:\/(\w+))?$/) ?? [];
     this.review.stop();
-    if (!imageId) this.#lastPlace = hash || "#review";
-    if (hash === "#overview") return this.show(overviewView(this));
-    if (!imageId) return this.review.advance();
+    if (!imageId) this.place = PLACES.find(({ hash }) => hash === location.hash) ?? PLACES[0];
+    if (!imageId && !this.place.view) return this.review.advance();
     this.freeze();
     try {
-      const view = await imageView(this, imageId);
-      if (location.hash === hash) this.show(view);
+      const view = await (imageId ? imageView(this, imageId, labelId) : this.place.view(this));
+      if (turn === this.#turn) this.show(view);
     } catch (error) {
+      if (turn !== this.#turn) return;
+      if (!imageId) return this.show(failedView(error, () => this.redraw()));
       notify("action", error.message);
       this.leaveImage();
     }

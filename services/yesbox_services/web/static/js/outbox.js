@@ -1,7 +1,7 @@
 // Answers wait here, on disk, until the server has acknowledged them. They go out in order.
 // The server ignores a repeat, so an answer whose acknowledgement was lost is simply sent again.
 
-import { post } from "./api.js";
+import { painted, post, sleep } from "./api.js";
 
 const RETRY_MS = [300, 1000, 2000, 4000];
 
@@ -10,14 +10,16 @@ export class Outbox extends EventTarget {
   /** Why the oldest answer has not gone out, or null. */
   problem = null;
   #storage;
+  #project;
   #entries;
   #isSending = false;
   #failures = 0;
   #retryTimer;
 
-  constructor(storage) {
+  constructor(storage, project) {
     super();
     this.#storage = storage;
+    this.#project = project;
     this.#entries = storage.get("outbox", []);
     addEventListener("online", () => this.flush());
   }
@@ -30,10 +32,11 @@ export class Outbox extends EventTarget {
     return this.#entries.map((entry) => entry.taskId).filter(Boolean);
   }
 
-  /** Takes `{ path, body, summary, taskId }`; an edit to an image has no task id. */
+  /** Takes `{ path, body, summary, taskId }`; an edit to an image or to tags has no task id. */
   add(entry) {
     this.#keep([...this.#entries, entry]);
-    this.flush();
+    // On a laptop the server shares the processor, and the next task goes first.
+    painted().then(() => this.flush());
   }
 
   async flush() {
@@ -64,10 +67,15 @@ export class Outbox extends EventTarget {
     }
   }
 
+  /** Resolves once nothing is waiting, or after a while: what is read next should show it all. */
+  caughtUp(milliseconds = 2000) {
+    return Promise.race([this.emptied(), sleep(milliseconds)]);
+  }
+
   /** Returns whether to go on to the next. */
   async #send(entry) {
     try {
-      await post(entry.path, entry.body);
+      await post(entry.path, this.#project.withCurrentNames(entry.body));
     } catch (error) {
       if (!error.isRefusal) {
         this.#retryLater(error);

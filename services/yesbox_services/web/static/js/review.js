@@ -1,16 +1,16 @@
 // The loop as the reviewer sees it: a task, then the next, or the reason that there is none.
 
-import { sleep } from "./api.js";
+import { painted, sleep } from "./api.js";
 import { correctionView, drawingView, prefetchImage } from "./editor/views.js";
 import { MIN_PAGE_SIZE } from "./grid/layout.js";
-import { prefetchCrops } from "./grid/tile.js";
-import { gridView } from "./grid/view.js";
+import { pageView } from "./grid/page.js";
 import { notify } from "./notices.js";
 import { statusView } from "./panels/status.js";
 import { Stopwatch } from "./stopwatch.js";
 
-const VIEWS = { page: gridView, drawing: drawingView, correction: correctionView };
-const POLL_MS = { finished: 3000, blocked: 3000, otherwise: 600 };
+const VIEWS = { page: pageView, drawing: drawingView, correction: correctionView };
+const POLL_MS = { finished: 3000, swept: 3000, blocked: 3000, otherwise: 600 };
+const PREFETCH_AGAIN_MS = 1500;
 // Nobody judges a task this fast: it is the second half of a double press.
 const SHORTEST_LOOK_MS = 250;
 
@@ -19,8 +19,10 @@ export class Review {
   /** Counts the calls of `advance` and `stop`, so that an overtaken one gives up. */
   #turn = 0;
   #isUndoing = false;
-  /** Referenced only so that the browser keeps them decoded. */
-  #prefetchedPictures;
+  /** Runs for the task on screen. */
+  #stopwatch;
+  /** The task fetched ahead, with its whole `view` if it is a page, or else its `picture`. */
+  #next = {};
 
   constructor(app) {
     this.#app = app;
@@ -36,15 +38,15 @@ export class Review {
     if (queue.ready) return this.#showTask(queue.ready);
     this.#app.freeze();
     // What comes next depends on the last answer, so give that a moment to arrive.
-    await Promise.race([outbox.emptied(), sleep(500)]);
-    for (let shownKey; turn === this.#turn; ) {
+    await outbox.caughtUp(600);
+    for (let shownKey; turn === this.#turn;) {
       const wasSaving = outbox.size > 0;
       const { task, progress, error } = await queue.current().catch((error) => ({ error }));
       if (task && !knowsClassesOf(task, project)) await project.refresh();
       if (turn !== this.#turn) return;
       if (task) return this.#showTask(task);
-      const phase = error ? "unreachable" : wasSaving ? "saving" : progress.phase;
-      const key = [phase, project.classNames.length === 0, progress?.problem].join();
+      const phase = error ? "unreachable" : wasSaving ? "saving" : phaseOf(progress, queue);
+      const key = [phase, !project.classNames.length, !progress?.images, progress?.problem].join();
       if (key !== shownKey) this.#app.show(statusView(this.#app, phase, progress ?? error));
       else this.#app.view.update?.(progress ?? error);
       shownKey = key;
@@ -53,16 +55,17 @@ export class Review {
   }
 
   async undo() {
-    const { queue, outbox } = this.#app;
+    const { queues, outbox } = this.#app;
     if (this.#isUndoing) return;
     this.#isUndoing = true;
     try {
-      await Promise.race([outbox.emptied(), sleep(2000)]);
+      await outbox.caughtUp();
       if (outbox.size > 0) throw new Error("it has not been saved yet.");
-      if (queue.history.length === 0) return;
-      await queue.undo();
+      const latest = queues.review.history.at(-1);
+      if (!latest) return;
+      await (latest.isSweep ? queues.sweep : queues.review).undo();
       this.#app.project.refresh();
-      this.#app.goTo("#review");
+      this.#app.goTo(latest.isSweep ? "#sweep" : "#review");
     } catch (error) {
       notify("action", `Cannot take back the answer: ${error.message}`);
     } finally {
@@ -71,42 +74,59 @@ export class Review {
   }
 
   #showTask(task) {
-    const { storage, queue } = this.#app;
-    const draft = storage.draft(task.id);
-    const stopwatch = new Stopwatch(draft.seconds);
+    const prepared = this.#next.task === task && this.#next.view;
+    const view = prepared && !prepared.hasFailedPictures ? prepared : this.#viewOf(task);
+    if (prepared) this.#next = {};
+    const stopwatch = new Stopwatch(this.#app.storage.draft(task.id).seconds);
+    this.#stopwatch = stopwatch;
+    this.#app.show(view).addEventListener("abort", () => stopwatch.stop());
+    this.#prefetchPast(task);
+  }
+
+  #viewOf(task) {
+    const { storage, queue, project } = this.#app;
     const view = VIEWS[task.kind](this.#app, task, {
-      saved: draft.work,
-      save: (work) => storage.updateDraft(task.id, { work, seconds: stopwatch.read() }),
+      saved: project.withCurrentNames(storage.draft(task.id).work),
+      save: (work) => storage.updateDraft(task.id, { work, seconds: this.#stopwatch.read() }),
       submit: (answer, summary) => {
-        if (stopwatch.millisecondsToLastInput < SHORTEST_LOOK_MS || this.#isUndoing) return;
-        queue.answer(task, { ...answer, seconds_spent: stopwatch.read() }, summary);
+        if (this.#stopwatch.millisecondsToLastInput < SHORTEST_LOOK_MS || this.#isUndoing) return;
+        queue.answer(task, { ...answer, seconds_spent: this.#stopwatch.read() }, summary);
         this.advance();
       },
     });
     view.element.dataset.task = task.id;
-    this.#app.show(view).addEventListener("abort", () => stopwatch.stop());
-    if (isWorthFetchingPast(task)) this.#prefetch();
+    return view;
   }
 
-  async #prefetch() {
+  async #prefetchPast(shown) {
+    const { queue, project } = this.#app;
     const turn = this.#turn;
-    // A failure here costs only time: the task is asked for again when it is needed.
-    const { task } = await this.#app.queue.ahead().catch(() => ({}));
-    if (task) {
-      this.#prefetchedPictures = task.kind === "page" ? prefetchCrops(task) : prefetchImage(task);
-    } else {
-      await sleep(3000);
-      if (turn === this.#turn) this.#prefetch();
+    for (await painted(); turn === this.#turn; await sleep(PREFETCH_AGAIN_MS)) {
+      if (!isWorthFetchingPast(shown, project.progress)) continue;
+      // A failure here costs only time: the task is asked for again when it is needed.
+      const { task } = await queue.ahead().catch(() => ({}));
+      if (!task) continue;
+      if (turn !== this.#turn || task === this.#next.task) return;
+      const isPage = task.kind === "page";
+      this.#next = isPage ? { task, view: this.#viewOf(task) } : { picture: prefetchImage(task) };
+      return;
     }
   }
 }
 
+/** The sweep does not wait for the loop, so only an empty project holds it up. */
+function phaseOf(progress, queue) {
+  const hasBegun = progress.images > 0 && progress.classes.length > 0;
+  return queue.isSweep && (hasBegun || progress.phase !== "empty") ? "swept" : progress.phase;
+}
+
 /**
- * Whether another image must be drawn on depends on this one. And a short page means a thin queue,
- * which makes a fuller page if it is left to fill.
+ * Whether another example must be drawn depends on this one. And a short page with nothing behind
+ * it means a thin queue, which makes a fuller page if it is left to fill.
  */
-function isWorthFetchingPast(task) {
-  return task.kind === "page" ? task.crops.length >= MIN_PAGE_SIZE : task.kind !== "drawing";
+function isWorthFetchingPast(task, { likely_candidates: likely }) {
+  if (task.kind !== "page") return task.kind === "correction" || task.sweep;
+  return task.crops.length >= MIN_PAGE_SIZE || likely > task.crops.length;
 }
 
 function knowsClassesOf(task, project) {

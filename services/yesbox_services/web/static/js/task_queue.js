@@ -13,15 +13,19 @@ export class TaskQueue {
   #storage;
   #outbox;
   #pageSize;
+  #idsKey;
   #ids;
   #tasks = new Map();
   #lastCall = Promise.resolve();
 
-  constructor(storage, outbox, pageSize) {
+  /** The sweep has a queue of its own. The history of answers is one for both. */
+  constructor(storage, outbox, { pageSize, isSweep = false }) {
+    this.isSweep = isSweep;
+    this.#idsKey = isSweep ? "sweepTasks" : "tasks";
     this.#storage = storage;
     this.#outbox = outbox;
     this.#pageSize = pageSize;
-    this.#ids = storage.get("tasks", []);
+    this.#ids = storage.get(this.#idsKey, []);
   }
 
   /** The task to show, if it is here already. */
@@ -29,7 +33,7 @@ export class TaskQueue {
     return this.#tasks.get(this.#ids[0]);
   }
 
-  /** Answered tasks as `{ taskId, summary }`, oldest first. */
+  /** Answered tasks as `{ taskId, summary, isSweep }`, oldest first. */
   get history() {
     return this.#storage.get("history", []);
   }
@@ -53,7 +57,8 @@ export class TaskQueue {
 
   answer(task, body, summary) {
     const taskId = task.id;
-    this.#storage.set("history", [...this.history, { taskId, summary }].slice(-UNDO_DEPTH));
+    const entry = { taskId, summary, isSweep: this.isSweep };
+    this.#storage.set("history", [...this.history, entry].slice(-UNDO_DEPTH));
     this.#tasks.delete(taskId);
     this.#outbox.add({ path: `tasks/${taskId}/${task.kind}`, body, summary, taskId });
     // Corrections go before the page fetched ahead, while the loose boxes are fresh in mind.
@@ -84,6 +89,11 @@ export class TaskQueue {
     });
   }
 
+  /** Has the tasks fetched afresh, after a change that may have overtaken them. */
+  invalidate() {
+    this.#tasks.clear();
+  }
+
   /** Hands back every task unanswered. */
   releaseAll() {
     return this.#inTurn(async () => {
@@ -109,6 +119,7 @@ export class TaskQueue {
     const reply = await post("tasks/next", {
       held: [...this.#leasedIds.filter((id) => id !== wanted), ...this.#outbox.taskIds],
       max_crops: this.#pageSize(),
+      sweep: this.isSweep,
       include_unlikely: this.includesUnlikely,
     });
     if (reply.task) {
@@ -124,6 +135,6 @@ export class TaskQueue {
 
   #keep(ids) {
     this.#ids = ids;
-    this.#storage.set("tasks", ids);
+    this.#storage.set(this.#idsKey, ids);
   }
 }

@@ -53,6 +53,12 @@ export class Boxes extends EventTarget {
     this.work.commit(this.selectedItem ? this.withSelected({ class_name: name }) : this.items);
   }
 
+  /** Adds a box and selects it. */
+  add(corners, className) {
+    this.work.commit(this.withDrawn(this.items, corners, className));
+    this.select(this.items.length - 1);
+  }
+
   removeSelected() {
     if (this.isSingle || !this.selectedItem) return;
     const others = this.items.toSpliced(this.selected, 1);
@@ -65,10 +71,10 @@ export class Boxes extends EventTarget {
   }
 
   /** `items` with one more box, or with the single box replaced. */
-  withDrawn(items, corners) {
+  withDrawn(items, corners, className = this.#className) {
     const box = tidied(corners, this.image);
     if (this.isSingle) return [{ ...items[0], box }];
-    return [...items, { class_name: this.#className, box }];
+    return [...items, { class_name: className, box }];
   }
 }
 

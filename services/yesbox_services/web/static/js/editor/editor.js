@@ -1,20 +1,22 @@
-// The editor that drawing, correcting and editing any image share.
+// The editor that drawing, sweeping, correcting and editing any image share.
 
-import { button, fill, h, keepFocus, kbd, place } from "../dom.js";
-import { ARROWS, DIGITS, SHIFTED_ARROWS } from "../keys.js";
+import { button, clamp, fill, h, kbd, place, refill } from "../dom.js";
+import { ARROWS, bind, DIGITS, SHIFTED_ARROWS } from "../keys.js";
 import { Work } from "../work.js";
 import { Boxes } from "./boxes.js";
 import { moved, resized } from "./geometry.js";
+import { Hints } from "./hints.js";
 import { Pointer } from "./pointer.js";
+import { coloured, sidePanel } from "./side.js";
+import { Snapper } from "./snapper.js";
 import { Viewport } from "./viewport.js";
 
-const CLASS_COLOURS = ["#ffd60a", "#4cd7f6", "#ff8fd0", "#8cf07a", "#ffa552", "#b9a4ff", "#fff"];
 const HANDLES = ["nw", "n", "ne", "e", "se", "s", "sw", "w"];
 const ALT_ARROWS = Object.keys(ARROWS).map((arrow) => `Alt+${arrow}`);
 const GESTURES = [
   { shown: ["Drag"], does: "Draw a box" },
   { shown: ["Shift", "Drag"], does: "Draw, even from the selected box" },
-  { shown: ["Click"], does: "Select a box, then drag it or its edges" },
+  { shown: ["Click"], does: "Select a box, or add a dotted one" },
   { shown: ["Wheel"], does: "Zoom" },
   { shown: ["Right drag"], does: "Pan" },
 ];
@@ -22,7 +24,8 @@ const GESTURES = [
 /**
  * `setup` has the `image`, its `items`, `save(items)`, a `title`, a `hint`, and `actions(items)`:
  * buttons as `{ label, keys, key, run, needsNoPicture? }`, of which the last is the main one.
- * It may have `isTask`, `wantedClasses`, and for a correction the `original` box.
+ * It may have `isTask`, `wantedClasses`, a `banner`, the index of a box to `startOn`, a sweep's
+ * `hints`, and for a correction the `original` box.
  */
 export class Editor {
   gestures = GESTURES;
@@ -30,40 +33,42 @@ export class Editor {
   #setup;
   #viewport;
   #boxes;
+  #hints;
   #pointer;
+  #snapper;
+  #side;
   #accepted = [];
   #hint = h("p.hint");
   #layer = h("div.box-layer");
-  #classList = h("div.class-list", { role: "radiogroup", "aria-label": "Class" });
   #actions = h("div.actions");
   #zoomLevel = h("span.zoom-level");
-  #deleteButton = button("Delete box", () => this.#boxes.removeSelected(), {
-    symbol: "trash",
-    key: "Del",
-  });
-  #renderedControls;
+  #renderedActions;
 
   constructor(app, setup) {
-    const { image, items, save, original, wantedClasses } = setup;
+    const { image, items, save, original, wantedClasses, startOn } = setup;
+    const closeUp = original ?? items[startOn]?.box;
     this.#app = app;
     this.#setup = setup;
-    this.#viewport = new Viewport(image, original && surroundings(original));
-    this.#boxes = new Boxes(new Work(items, save), image, {
+    this.#viewport = new Viewport(image, closeUp && surroundings(closeUp));
+    const boxes = new Boxes(new Work(items, save), image, {
       className: (wantedClasses ?? app.project.classNames)[0],
       isSingle: Boolean(original),
     });
-    this.#pointer = new Pointer(this.#viewport, this.#boxes);
+    boxes.select(startOn ?? null);
+    const hints = new Hints(boxes, setup.hints);
+    const snapper = new Snapper(app.storage, boxes, () => this.#pointer.isBusy);
+    const onDrawn = () =>
+      snapper.isAutomatic && app.project.progress.model_version && snapper.snap();
+    [this.#boxes, this.#hints, this.#snapper] = [boxes, hints, snapper];
+    this.#pointer = new Pointer(this.#viewport, boxes, { hints, onDrawn });
+    this.#side = sidePanel(app.project, { boxes, hints, snapper, wantedClasses });
     this.#viewport.element.append(this.#layer, h("div.crosshair"));
+    const heading = [h("h1", {}, setup.title), fill(this.#hint, setup.hint)];
     this.element = h(
       "div.task",
       {},
-      h("header.task-heading", {}, h("h1", {}, setup.title), fill(this.#hint, setup.hint)),
-      h(
-        "div.task-body.editor",
-        {},
-        this.#viewport.element,
-        h("aside", {}, h("h2", {}, "Class"), this.#classList, !original && this.#deleteButton),
-      ),
+      h("header", {}, h("div.task-heading", {}, heading), setup.banner),
+      h("div.task-body.editor", {}, this.#viewport.element, this.#side.element),
       h("footer.task-footer", {}, this.#zoomControls(), this.#actions),
     );
   }
@@ -72,8 +77,7 @@ export class Editor {
     for (const source of [this.#viewport, this.#boxes, this.#app.project]) {
       source.addEventListener("change", () => this.#render(), { signal });
     }
-    this.#pointer.mount(signal);
-    this.#viewport.mount(signal);
+    for (const part of [this.#pointer, this.#snapper, this.#viewport]) part.mount(signal);
   }
 
   /** Outlines boxes that cannot be edited here. */
@@ -84,27 +88,33 @@ export class Editor {
   }
 
   get keys() {
-    const [boxes, viewport] = [this.#boxes, this.#viewport];
-    const bind = (keys, does, run, shown) => ({ keys, does, run, shown });
-    const repeating = (...parts) => ({ ...bind(...parts), repeats: true });
+    const [boxes, viewport, hints] = [this.#boxes, this.#viewport, this.#hints];
+    const { classNames } = this.#app.project;
+    const spelled = (keys, does, run, shown = keys) => bind(keys, does, run, { shown });
+    const repeating = (...parts) => ({ ...spelled(...parts), repeats: true });
     const nudge = (edges) => (event) => this.#nudge(event, edges);
-    const chooseClass = ({ key }) => {
-      const name = this.#app.project.classNames[key - 1];
-      if (name) boxes.chooseClass(name);
+    const chooseClass = (place) => classNames[place] && boxes.chooseClass(classNames[place]);
+    const stepClass = ({ key }) => {
+      const place = classNames.indexOf(boxes.className) + (key === "]" ? 1 : -1);
+      chooseClass(clamp(place, 0, classNames.length - 1));
     };
     const zoom = ({ key }) => viewport.zoom(key === "-" ? 0.8 : 1.25);
+    const forHints = [
+      bind(["y"], "Add the possible miss", () => hints.accept()),
+      bind(["n"], "Pass over the possible miss", () => hints.dismiss()),
+    ];
     const bindings = [
-      bind(["Escape"], "Deselect", () => this.#escape(), ["Esc"]),
+      spelled(["Escape"], "Deselect", () => this.#escape(), ["Esc"]),
       ...this.#setup
         .actions(boxes.items)
         .toReversed()
         .map((action) => bind(action.keys, action.label, () => this.#run(action))),
-      bind(DIGITS, "Class of the selected box, and of the next", chooseClass, ["1…9"]),
+      ...(this.#setup.hints?.length ? forHints : []),
+      spelled(DIGITS, "Class of this box and the next", ({ key }) => chooseClass(key - 1), ["1…9"]),
+      spelled(["[", "]"], "Previous or next class", stepClass),
       bind(["a"], "Add a box in the middle", () => this.#addBox()),
-      bind([",", "."], "Previous or next box", ({ key }) => boxes.cycle(key === "." ? 1 : -1), [
-        ",",
-        ".",
-      ]),
+      bind(["g"], "Snap the box to its object", () => this.#snapper.snap()),
+      spelled([",", "."], "Previous or next box", ({ key }) => boxes.cycle(key === "." ? 1 : -1)),
       repeating(Object.keys(ARROWS), "Move the box, or else pan", nudge(), ["Arrows"]),
       repeating(SHIFTED_ARROWS, "Move its bottom right corner", nudge("se"), ["Shift", "Arrows"]),
       repeating(ALT_ARROWS, "Move its top left corner", nudge("nw"), ["Alt", "Arrows"]),
@@ -121,6 +131,7 @@ export class Editor {
 
   #zoomControls() {
     const viewport = this.#viewport;
+    const hints = Object.entries({ Wheel: "zoom", Space: "pan", H: "hide boxes" });
     return h(
       "div.zoom",
       {},
@@ -128,7 +139,7 @@ export class Editor {
       this.#zoomLevel,
       button("", () => viewport.zoom(1.25), { symbol: "plus", "aria-label": "Zoom in" }),
       button("Fit", () => viewport.frame(), { key: "F" }),
-      h("p.key-hints", {}, h("span", {}, kbd("Wheel"), "zoom"), h("span", {}, kbd("Space"), "pan")),
+      h("p.key-hints", {}, ...hints.map(([key, text]) => h("span", {}, kbd(key), text))),
     );
   }
 
@@ -142,11 +153,8 @@ export class Editor {
   }
 
   #addBox() {
-    const boxes = this.#boxes;
     const [x, y] = this.#viewport.centre;
-    const corners = this.#viewport.toImage([x - 50, y - 50, x + 50, y + 50]);
-    boxes.work.commit(boxes.withDrawn(boxes.items, corners));
-    boxes.select(boxes.items.length - 1);
+    this.#boxes.add(this.#viewport.toImage([x - 50, y - 50, x + 50, y + 50]));
   }
 
   #nudge({ key, repeat }, edges) {
@@ -172,56 +180,34 @@ export class Editor {
   }
 
   #render() {
-    const { items, selected, className } = this.#boxes;
+    const { items, selected } = this.#boxes;
     const { original } = this.#setup;
     const onScreen = (element, box) => place(element, this.#viewport.toScreen(box));
     const outline = ({ class_name: name, box }, index) => {
       const handles = index === selected && HANDLES.map((edges) => h(`i.handle.${edges}`));
       const element = h("div.box", {}, h("span.tag", {}, name), handles);
       element.classList.toggle("selected", index === selected);
-      return onScreen(this.#coloured(element, name), box);
+      return onScreen(coloured(element, name, this.#app.project), box);
     };
+    const dotted = ({ class_name: name, box }, index) =>
+      onScreen(h("div.miss", {}, index === 0 && h("span.tag", {}, `${name}?`)), box);
     fill(
       this.#layer,
       this.#accepted.map((box) => onScreen(h("div.accepted"), box)),
       original && onScreen(h("div.original"), original),
       items.map(outline),
+      this.#hints.open.map(dotted),
     );
     this.#zoomLevel.textContent = `${Math.round(this.#viewport.scale * 100)}%`;
-    this.#deleteButton.disabled = selected === null;
+    this.#side.update();
 
-    // Rebuilding buttons at every move of the pointer would drop the keyboard's focus.
     const actions = this.#setup.actions(items);
-    const state = JSON.stringify([
-      [this.#app.project.classNames, className, this.#viewport.isLoaded],
-      [items.map((item) => item.class_name), actions.map(({ label }) => label)],
-    ]);
-    if (state === this.#renderedControls) return;
-    this.#renderedControls = state;
-    fill(this.#classList, this.#app.project.classNames.map(this.#classRow, this));
-    fill(this.#actions, actions.map(this.#actionButton, this));
+    const state = JSON.stringify([this.#viewport.isLoaded, actions.map(({ label }) => label)]);
+    if (state !== this.#renderedActions) refill(this.#actions, actions.map(this.#button, this));
+    this.#renderedActions = state;
   }
 
-  #classRow(name, position) {
-    const total = this.#boxes.items.filter((item) => item.class_name === name).length;
-    const isOptional = this.#setup.wantedClasses?.includes(name) === false;
-    const row = h(
-      "button.class-row",
-      {
-        role: "radio",
-        "aria-checked": String(name === this.#boxes.className),
-        onmousedown: keepFocus,
-        onclick: () => this.#boxes.chooseClass(name),
-      },
-      h("i.swatch"),
-      h("span.name", {}, name, isOptional && h("small", {}, " optional")),
-      total > 0 && !this.#boxes.isSingle && h("b", {}, String(total)),
-      DIGITS[position] && kbd(DIGITS[position]),
-    );
-    return this.#coloured(row, name);
-  }
-
-  #actionButton(action, position, { length }) {
+  #button(action, position, { length }) {
     // Looked up on the click, because the boxes may have moved since the button was made.
     const run = () => this.#run(this.#setup.actions(this.#boxes.items)[position]);
     return button(action.label, run, {
@@ -229,12 +215,6 @@ export class Editor {
       key: action.key,
       disabled: !this.#isAllowed(action),
     });
-  }
-
-  #coloured(element, className) {
-    const position = Math.max(this.#app.project.classNames.indexOf(className), 0);
-    element.style.setProperty("--class-colour", CLASS_COLOURS[position % CLASS_COLOURS.length]);
-    return element;
   }
 }
 

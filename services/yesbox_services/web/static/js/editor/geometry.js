@@ -30,6 +30,19 @@ export function resized([x1, y1, x2, y2], edges, [across, down], image) {
   );
 }
 
+export function area([x1, y1, x2, y2]) {
+  return Math.max(x2 - x1, 0) * Math.max(y2 - y1, 0);
+}
+
+export function sharedArea(first, second) {
+  return area(first.map((value, index) => (index < 2 ? Math.max : Math.min)(value, second[index])));
+}
+
+export function iou(first, second) {
+  const shared = sharedArea(first, second);
+  return shared / (area(first) + area(second) - shared);
+}
+
 export function contains([x1, y1, x2, y2], [x, y], margin = 0) {
   return x >= x1 - margin && x <= x2 + margin && y >= y1 - margin && y <= y2 + margin;
 }
@@ -47,7 +60,6 @@ export function edgesNear(box, point, reach) {
 
 /** The index of the smallest box around a point, so that one inside another can be picked. */
 export function smallestAround(boxes, point, margin) {
-  const area = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
   const around = [...boxes.keys()].filter((index) => contains(boxes[index], point, margin));
   return around.sort((a, b) => area(boxes[a]) - area(boxes[b]))[0] ?? null;
 }

@@ -11,11 +11,15 @@ const CLICK_PIXELS = 4;
 export class Pointer {
   #viewport;
   #boxes;
+  #hints;
+  #onDrawn;
   #isSpaceHeld = false;
   /** `{ start, update(at), finish(at) }` while a button is down. */
   #gesture = null;
 
-  constructor(viewport, boxes) {
+  constructor(viewport, boxes, { hints, onDrawn }) {
+    this.#hints = hints;
+    this.#onDrawn = onDrawn;
     this.#viewport = viewport;
     this.#boxes = boxes;
   }
@@ -87,11 +91,16 @@ export class Pointer {
     const gesture = this.#gesture;
     this.#gesture = null;
     if (gesture?.isDrag) gesture.finish();
-    else if (gesture?.canSelect) {
-      const point = this.#viewport.toImage(this.#viewport.locate(event));
-      const boxes = this.#boxes.items.map(({ box }) => box);
-      this.#boxes.select(smallestAround(boxes, point, CLICK_PIXELS / this.#viewport.scale));
-    }
+    else if (gesture?.canSelect) this.#pick(this.#viewport.toImage(this.#viewport.locate(event)));
+  }
+
+  /** A real box wins over a hint, so that selecting one never adds another. */
+  #pick(point) {
+    const margin = CLICK_PIXELS / this.#viewport.scale;
+    const among = (items) => smallestAround(items.map(boxOf), point, margin);
+    const [index, hints] = [among(this.#boxes.items), this.#hints.open];
+    if (index === null && among(hints) !== null) this.#hints.accept(hints[among(hints)]);
+    else this.#boxes.select(index);
   }
 
   #zoom(event) {
@@ -119,12 +128,13 @@ export class Pointer {
         boxes.select(null);
         boxes.work.preview(boxes.withDrawn(before, [...corner, ...viewport.toImage(at)]));
       },
-      finish() {
+      finish: () => {
         // A sliver is a slip of the hand, or a drag beside the image.
         const [x1, y1, x2, y2] = boxes.items.at(-1).box;
         const shortSide = Math.min(x2 - x1, y2 - y1);
-        if (shortSide > 1 && shortSide * viewport.scale >= CLICK_PIXELS) boxes.work.commit();
-        else boxes.work.cancel();
+        if (shortSide <= 1 || shortSide * viewport.scale < CLICK_PIXELS) return boxes.work.cancel();
+        boxes.work.commit();
+        this.#onDrawn();
       },
     };
   }
@@ -144,6 +154,10 @@ export class Pointer {
       finish: () => boxes.work.commit(),
     };
   }
+}
+
+function boxOf({ box }) {
+  return box;
 }
 
 function difference([x, y], [fromX, fromY]) {

@@ -1,8 +1,8 @@
-// The editor's three uses: a drawing task, a correction task, and any image on request.
+// The editor's uses: a drawing or sweep task, a correction task, and any image on request.
 
 import { acceptedNear } from "../accepted.js";
-import { get, sleep } from "../api.js";
-import { count, h } from "../dom.js";
+import { get } from "../api.js";
+import { count, h, icon } from "../dom.js";
 import { changesBetween } from "./boxes.js";
 import { Editor } from "./editor.js";
 import { wholePictureUrl } from "./viewport.js";
@@ -10,6 +10,7 @@ import { wholePictureUrl } from "./viewport.js";
 const ENTER = { keys: ["Enter"], key: "Enter" };
 const SHIFT_ENTER = { keys: ["Shift+Enter"], key: "⇧ Enter" };
 const SKIP = { label: "Skip", keys: ["s"], key: "S", needsNoPicture: true };
+const MOST_NAMES_LISTED = 4;
 
 const boxCount = (items) => count(items.length, "box", "boxes");
 
@@ -27,20 +28,41 @@ function listed(names) {
     .map(({ type, value }) => (type === "element" ? h("mark", {}, value) : value));
 }
 
+function missedStrip(names) {
+  const text = ["This image is tagged with ", listed(names), " but has no such box yet."];
+  return h("div.strip.missed", {}, icon("tag"), h("p", {}, text));
+}
+
+function wordingOf({ sweep, class_names: names }) {
+  // A dozen names would fill the heading, and the side panel lists them.
+  const wanted = names.length > MOST_NAMES_LISTED ? "object of the classes listed" : listed(names);
+  return sweep
+    ? {
+        title: ["Does every ", wanted, " have a box?"],
+        hint: "Draw any that is missing. Images likeliest to hide a miss come first.",
+      }
+    : {
+        title: ["Draw a tight box around every ", wanted],
+        hint: "Drag from corner to corner. After a few examples, you just say yes or no.",
+      };
+}
+
 export function drawingView(app, task, { saved, save, submit }) {
+  const missed = task.missed_class_names;
   const answer = (items, complete, summary) => () =>
     submit(
       { ...changesBetween(task.labels, items), complete },
-      summary ?? `${boxCount(items)} drawn`,
+      summary ?? `an image with ${boxCount(items)}`,
     );
   return new Editor(app, {
     isTask: true,
     image: task.image,
     items: saved ?? task.labels,
     save,
-    wantedClasses: task.class_names,
-    title: ["Draw a tight box around every ", listed(task.class_names)],
-    hint: "Drag from corner to corner. After a few examples, you just say yes or no.",
+    wantedClasses: [...missed, ...task.class_names],
+    hints: task.hints,
+    banner: missed.length > 0 && missedStrip(missed),
+    ...wordingOf(task),
     actions: (items) => [
       { ...SKIP, run: answer(task.labels, null, "a skipped image") },
       { ...SHIFT_ENTER, label: "Some are still unboxed", run: answer(items, null) },
@@ -80,14 +102,15 @@ export function correctionView(app, { crop }, { saved, save, submit }) {
   return editor;
 }
 
-export async function imageView(app, imageId) {
+/** With a `labelId`, it starts close up on that box. */
+export async function imageView(app, imageId, labelId) {
   const { storage, outbox, project } = app;
   // The image's boxes may be among the answers on their way.
-  await Promise.race([outbox.emptied(), sleep(2000)]);
+  await outbox.caughtUp();
   const { image, labels, state } = await get(`images/${imageId}`);
   if (project.classNames.length === 0) throw new Error("Add a class before drawing boxes.");
   // Changes are measured against the boxes that the draft began from, not those accepted since.
-  const draft = storage.draft(imageId);
+  const draft = project.withCurrentNames(storage.draft(imageId));
   const known = draft.labels ?? labels;
   const acceptedSince = labels.filter(({ id }) => !known.some((label) => label.id === id));
   const leave = () => {
@@ -101,9 +124,11 @@ export async function imageView(app, imageId) {
   };
   const isComplete = state === "complete";
   const stillStands = ({ id }) => !id || labels.some((label) => label.id === id);
+  const items = [...(draft.work ?? labels).filter(stillStands), ...acceptedSince];
   return new Editor(app, {
     image,
-    items: [...(draft.work ?? labels).filter(stillStands), ...acceptedSince],
+    items,
+    startOn: labelId && items.findIndex(({ id }) => id === labelId),
     save: (work) => storage.updateDraft(imageId, { work, labels }),
     title: image.names[0],
     hint: `${isComplete ? "Marked complete. " : ""}Drag to draw a box; click one to change it.`,

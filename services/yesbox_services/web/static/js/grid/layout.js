@@ -18,24 +18,55 @@ const CONTEXT = 0.2;
 const MIN_CONTEXT_PIXELS = 8;
 
 /** As many crops as this window shows at a size that can be judged at a glance. */
-export function pageSizeForWindow() {
-  const fitting = (innerWidth * (innerHeight - BARS_HEIGHT)) / COMFORTABLE_TILE_AREA;
+export function pageSizeForWindow(tileArea = COMFORTABLE_TILE_AREA) {
+  const fitting = (innerWidth * (innerHeight - BARS_HEIGHT)) / tileArea;
   return clamp(Math.floor(fitting / 6) * 6, MIN_PAGE_SIZE, MAX_PAGE_SIZE);
 }
 
+/** An item with no box is its whole image. */
+export function boxOf({ box, image }) {
+  return box ?? [0, 0, image.width, image.height];
+}
+
 /** Width over height. It follows the page's boxes, so that people get tall tiles and cars wide. */
-export function tileAspect(crops) {
-  const aspects = crops.map(({ box: [x1, y1, x2, y2] }) => (x2 - x1) / (y2 - y1));
+export function tileAspect(items) {
+  const aspects = items.map(boxOf).map(([x1, y1, x2, y2]) => (x2 - x1) / (y2 - y1));
   const median = aspects.sort((a, b) => a - b)[Math.floor(aspects.length / 2)];
   return clamp(median, 0.62, 1.4);
 }
 
-/** The number of columns that gives the largest tiles, and their width. */
-export function fitTiles(tileCount, aspect, width, height) {
+/** The `[first, last]` index of each tile. The crops of a track make one tile. */
+export function spansOf(items) {
+  const spans = [];
+  items.forEach(({ track }, index) => {
+    if (track && track === items[index - 1]?.track) spans.at(-1)[1] = index;
+    else spans.push([index, index]);
+  });
+  return spans;
+}
+
+/** The `[row, column]` of each crop. A tile is never split, unless it is longer than a row. */
+export function cellsOf(spans, columns) {
+  const cells = [];
+  let next = 0;
+  const endRow = () => (next = Math.ceil(next / columns) * columns);
+  for (const [first, last] of spans) {
+    const length = last - first + 1;
+    if ((next % columns) + length > columns) endRow();
+    for (const end = next + length; next < end; next++) {
+      cells.push([Math.floor(next / columns), next % columns]);
+    }
+    if (length > columns) endRow();
+  }
+  return cells;
+}
+
+/** The number of columns that gives the largest crops, and their width. */
+export function fitTiles(spans, aspect, width, height) {
   const largest = MAX_PICTURE_SIDE * Math.min(aspect, 1);
   let best = { columns: 1, tileWidth: 0 };
-  for (let columns = 1; columns <= tileCount; columns++) {
-    const rows = Math.ceil(tileCount / columns);
+  for (let columns = 1; columns <= spans.at(-1)[1] + 1; columns++) {
+    const rows = cellsOf(spans, columns).at(-1)[0] + 1;
     const byWidth = (width + GAP) / columns - GAP;
     const pictureHeight = (height + GAP) / rows - GAP - CAPTION_HEIGHT - 2 * BORDER;
     const tileWidth = Math.floor(Math.min(byWidth, pictureHeight * aspect + 2 * BORDER, largest));

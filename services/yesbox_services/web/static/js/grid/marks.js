@@ -6,34 +6,22 @@ export const NO = { verdict: "no" };
 export const LOOSE = { verdict: "loose" };
 export const SKIP = { verdict: "skip" };
 
-export const VERDICT_WORDS = {
-  yes: "yes",
-  no: "no",
-  loose: "loose",
-  relabel: "other class",
-  skip: "skipped",
-};
+const VERDICTS = ["yes", "no", "loose", "relabel", "skip"];
 
-export function markForClass(className, pageClassName) {
-  return className === pageClassName ? YES : { verdict: "relabel", class_name: className };
+export function markForClass(className, ownClassName) {
+  return className === ownClassName ? YES : { verdict: "relabel", class_name: className };
 }
 
-export function describe(mark) {
-  return mark.class_name ?? { yes: "Yes", no: "No", loose: "Loose", skip: "Skip" }[mark.verdict];
-}
-
-/** The model's own guess, so that the reviewer clicks only where it is wrong. */
-export function guess(crop) {
-  return crop.probability >= 0.5 ? YES : NO;
+export function isSame(mark, other) {
+  return mark.verdict === other?.verdict && mark.class_name === other.class_name;
 }
 
 export function toggled(mark) {
   return mark.verdict === "yes" ? NO : YES;
 }
 
-/** Marks both ends and all between, whichever end comes first. */
-export function withRange(marks, from, to, mark) {
-  const [first, last] = [Math.min(from, to), Math.max(from, to)];
+/** Marks both ends and all between. */
+export function withRange(marks, [first, last], mark) {
   return marks.map((old, index) => (index >= first && index <= last ? mark : old));
 }
 
@@ -47,7 +35,9 @@ export function withYesUpTo(marks, last) {
 
 /** Pairs of a verdict and its count, for those that occur. */
 export function tally(marks) {
-  return Object.keys(VERDICT_WORDS)
-    .map((verdict) => [verdict, marks.filter((mark) => mark.verdict === verdict).length])
-    .filter(([, total]) => total > 0);
+  return VERDICTS.map((verdict) => [verdict, countOf(marks, verdict)]).filter(([, n]) => n > 0);
+}
+
+export function countOf(marks, verdict) {
+  return marks.filter((mark) => mark.verdict === verdict).length;
 }

@@ -1,75 +1,74 @@
-// One crop: its picture, its box, and a caption that spells out its mark.
+// One crop or image: its picture, its box, and a caption that spells out its mark.
 
 import { loadPicture, pictureUrl } from "../api.js";
 import { fill, h, icon, keepFocus, place } from "../dom.js";
-import { asPercentOf, regionAround, tileAspect } from "./layout.js";
-import { describe } from "./marks.js";
+import { asPercentOf, boxOf, regionAround } from "./layout.js";
 
 const PICTURE_SIDE = devicePixelRatio > 1.25 ? 512 : 320;
-
-function cropUrl(crop, aspect) {
-  return pictureUrl(crop.image.id, PICTURE_SIDE, regionAround(crop.box, aspect));
-}
-
-export function prefetchCrops(page) {
-  const aspect = tileAspect(page.crops);
-  return page.crops.map((crop) => h("img", { fetchpriority: "low", src: cropUrl(crop, aspect) }));
-}
 
 export class Tile {
   /** "loading", "shown" or "failed". */
   pictureState = "loading";
   #caption = h("span.caption-text");
-  #mark;
+  #shown;
   #position;
   #region;
 
-  /** `actions` has `yesUpTo(index)`, `openMenu(index)` and `pictureChanged()`. */
-  constructor(crop, index, aspect, actions) {
+  /** An item has an `image`, and may have a `box` and a `note`. A tool is `{ symbol, title, run }`. */
+  constructor(item, index, aspect, { tools, onPictureChange }) {
     const becomes = (state) => () => {
       this.element.dataset.picture = this.pictureState = state;
-      actions.pictureChanged();
+      onPictureChange();
     };
-    const picture = h("img", { alt: "", onload: becomes("shown"), onerror: becomes("failed") });
-    loadPicture(picture, cropUrl(crop, aspect));
-    // A prefetched picture is there at once, and waiting for its event would blank a frame.
+    this.#position = index + 1;
+    this.#region = item.box ? regionAround(item.box, aspect) : boxOf(item);
+    // Decoded in step, so that a page never shows for a frame without its pictures.
+    const picture = loadPicture(
+      h("img", { alt: "", decoding: "sync", onload: becomes("shown"), onerror: becomes("failed") }),
+      pictureUrl(item.image.id, PICTURE_SIDE, item.box && this.#region),
+    );
+    // A picture that the browser has kept is there at once, and its event comes a frame late.
     if (picture.naturalWidth > 0) this.pictureState = "shown";
-    this.#region = regionAround(crop.box, aspect);
-    const box = asPercentOf(this.#region, crop.box);
-    const tool = (symbol, title, action) =>
+    const tool = ({ symbol, title, run }) =>
       h(
         "button.tool",
-        { title, tabindex: -1, onmousedown: keepFocus, onclick: () => action(index) },
+        { title, tabindex: -1, onmousedown: keepFocus, onclick: () => run(index) },
         icon(symbol),
       );
-    this.#position = index + 1;
     this.element = h(
       "div.tile",
-      { role: "option", id: `crop-${index}`, "data-index": index },
-      h("div.picture", {}, picture, place(h("div.proposal"), box, "%")),
+      { role: "option", id: `crop-${index}`, "data-index": index, title: item.title },
       h(
-        "div.caption",
+        "div.picture",
         {},
-        this.#caption,
-        tool("upTo", "Yes up to here (U)", actions.yesUpTo),
-        tool("more", "More answers (M)", actions.openMenu),
+        picture,
+        item.box && this.#outline("div.proposal", item.box),
+        item.note && h("span.note", {}, item.note),
       ),
+      h("div.caption", {}, this.#caption, tools.map(tool)),
     );
     this.element.dataset.picture = this.pictureState;
   }
 
   showAccepted(boxes) {
-    const outline = (box) => place(h("div.accepted"), asPercentOf(this.#region, box), "%");
-    this.element.querySelector(".picture").append(...boxes.map(outline));
+    const outlines = boxes.map((box) => this.#outline("div.accepted", box));
+    this.element.querySelector(".picture").append(...outlines);
   }
 
-  show(mark, hasCursor) {
+  /** `continues` says that it is the same object as the crop before, with the same mark. */
+  show(mark, words, { hasCursor, continues }) {
     this.element.classList.toggle("cursor", hasCursor);
-    if (mark === this.#mark) return;
-    this.#mark = mark;
+    const state = [mark.verdict, words, continues].join();
+    if (state === this.#shown) return;
+    this.#shown = state;
     this.element.dataset.verdict = mark.verdict;
     this.element.ariaSelected = mark.verdict === "yes";
-    this.element.ariaLabel = `Crop ${this.#position}: ${describe(mark)}`;
-    fill(this.#caption, icon(mark.verdict), h("span", {}, describe(mark)));
+    this.element.ariaLabel = `${this.#position}: ${words}`;
+    const [symbol, text] = continues ? ["link", "same"] : [mark.verdict, words];
+    fill(this.#caption, icon(symbol), h("span", {}, text));
+  }
+
+  #outline(selector, box) {
+    return place(h(selector), asPercentOf(this.#region, box), "%");
   }
 }

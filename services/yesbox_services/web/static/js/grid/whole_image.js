@@ -3,7 +3,6 @@
 import { loadPicture, pictureUrl } from "../api.js";
 import { button, fill, h, icon, place } from "../dom.js";
 import { asPercentOf } from "./layout.js";
-import { describe } from "./marks.js";
 
 const PICTURE_SIDE = 1600;
 
@@ -40,18 +39,19 @@ export class WholeImage {
     return !this.element.hidden;
   }
 
-  show(crops, index, mark) {
+  show(crops, index, mark, words) {
     if (!this.isOpen) return;
-    fill(this.#mark, icon(mark.verdict), describe(mark)).dataset.verdict = mark.verdict;
-    this.#position.textContent = `Crop ${index + 1} of ${crops.length}. The keys still work.`;
+    fill(this.#mark, icon(mark.verdict), words).dataset.verdict = mark.verdict;
+    this.#position.textContent = `${index + 1} of ${crops.length}. The keys still work.`;
     if (crops[index] === this.#crop) return;
     this.#crop = crops[index];
-    const { id, width, height } = this.#crop.image;
+    const { box, image } = this.#crop;
+    const { id, width, height } = image;
     this.#frame.style.setProperty("--aspect", width / height);
     fill(
       this.#frame,
       loadPicture(h("img", { alt: "The whole image" }), pictureUrl(id, PICTURE_SIDE)),
-      place(h("div.proposal"), asPercentOf([0, 0, width, height], this.#crop.box), "%"),
+      box && place(h("div.proposal"), asPercentOf([0, 0, width, height], box), "%"),
     );
   }
 }

@@ -1,0 +1,27 @@
+// A class's guideline: one line above the tiles, and the whole of it on request.
+
+import { openSheet } from "../dialogs.js";
+import { button, h, icon } from "../dom.js";
+import { bind } from "../keys.js";
+
+export function guidelineStrip(project, className) {
+  const text = h("p");
+  const showAll = () => {
+    const guideline = project.guidelineOf(className);
+    if (guideline) openSheet(`Guideline for ${className}`, h("p.prose", {}, guideline));
+  };
+  const more = button("Guideline", showAll, { look: "quiet", key: "G" });
+  const element = h("div.strip.guideline", {}, icon("note"), text, more);
+  const update = () => {
+    text.textContent = project.guidelineOf(className);
+    element.hidden = text.textContent === "";
+  };
+  return {
+    element,
+    binding: bind(["g"], "The class’s guideline", showAll),
+    mount(signal) {
+      project.addEventListener("change", update, { signal });
+      update();
+    },
+  };
+}
