@@ -111,6 +111,7 @@ class Feed:
             expected = isinstance(error, YesboxError | UnreadableImage)
             problem = f"Nothing is being detected: {error if expected else type(error).__name__}"
             if problem != self.health.detecting_problem:
-                logger.warning("camera %s: %s", self.row.name, problem, exc_info=not expected)
+                trace = None if expected else error
+                logger.warning("camera %s: %s", self.row.name, problem, exc_info=trace)
             self.health.detecting_problem = problem
             return isinstance(error, UnreadableImage)
