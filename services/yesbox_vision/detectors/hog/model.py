@@ -14,8 +14,8 @@ from yesbox_vision.detectors.hog.template import Template
 
 FORMAT_VERSION = 1
 # The logistic curve from an SVM score to the chance of a yes.
-_EVEN_ODDS_SCORE = -0.1
-_STEEPNESS = 2.5
+_EVEN_ODDS_SCORE = -0.2
+_STEEPNESS = 3.0
 
 
 class NewerFormat(ValueError):
