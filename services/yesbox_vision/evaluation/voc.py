@@ -9,6 +9,7 @@ import numpy as np
 
 from yesbox_vision.boxes import Flags, box_iou, box_sides
 from yesbox_vision.evaluation.coco import EvaluatedImage
+from yesbox_vision.intersections import shared_areas
 
 MIN_IOU = 0.5
 
@@ -83,10 +84,7 @@ def counted(image: EvaluatedImage) -> Flags:
 def inside_crowd(image: EvaluatedImage) -> Flags:
     """Which detections lie mostly within a crowd of their class."""
     crowd, found = _flags(image, image.crowd), image.detections
-    crowds = image.boxes[crowd]
-    top_left = np.maximum(found.boxes[:, None, :2], crowds[:, :2])
-    bottom_right = np.minimum(found.boxes[:, None, 2:], crowds[:, 2:])
-    shared = np.clip(bottom_right - top_left, 0, None).prod(axis=2)
+    shared = shared_areas(found.boxes, image.boxes[crowd])
     inside = shared >= MIN_IOU * np.maximum(box_sides(found.boxes).prod(axis=1)[:, None], 1e-9)
     return np.asarray((inside & (found.labels[:, None] == image.labels[crowd])).any(axis=1))
 
