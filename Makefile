@@ -44,10 +44,12 @@ cluster: $(INSTALLED)
 	deploy/install-servers.sh
 	$(BIN)/python -m deploy.local_cluster $(ARGS)
 
+# A file's tests share their fixtures, so they stay in one process.
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-cluster: $(INSTALLED)
+	deploy/install-servers.sh --for-tests
 	$(BIN)/python -m pytest -m cluster $(ARGS)
 
 lint: $(INSTALLED)

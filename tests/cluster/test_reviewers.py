@@ -1,4 +1,5 @@
 import pytest
+from tests.support.cluster import connect
 from tests.support.crowd import check_concurrent_review, grid
 from tests.support.servers import unique
 from tests.support.uploads import noise_image
@@ -7,6 +8,13 @@ import yesbox
 from yesbox.formats import Annotation, Dataset, LabelledImage, SourceFile, Summary
 
 pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture
+def client(started_cluster):
+    """The root's, which alone may speak as several people."""
+    with connect(started_cluster, started_cluster.root_token) as root:
+        yield root
 
 
 @pytest.fixture

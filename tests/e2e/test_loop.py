@@ -138,6 +138,27 @@ def test_the_model_works_on_streets_that_it_has_not_seen(run, project, run_yesbo
     write_street_dataset(tmp_path, 8, seed=9)
     scores = run_yesbox("evaluate", tmp_path, "--json", "--workspace", run[0] / "workspace")
     assert scores["ap50"] >= 60
+    assert scores["voc_ap"] == pytest.approx(scores["ap50"], abs=3)
+    assert len(scores["errors"]) == 6
+    rates = {each["class_name"]: each["miss_rate"] for each in scores["classes"]}
+    assert rates["person"]["reasonable"] and not rates["car"]["reasonable"]
+    assert rates["car"]["average"] <= rates["car"]["miss_rate"][0]
+
+
+def test_a_rough_box_is_snapped_and_a_box_on_nothing_is_the_most_doubted(project):
+    image = max(
+        project.labels(), key=lambda each: max((b.box.area for b in each.labels), default=0)
+    )
+    label = max(image.labels, key=lambda each: each.box.area)
+    rough = label.box.padded(0.12)
+    assert project.snap_box(image.image_id, rough).iou(label.box) > rough.iou(label.box)
+
+    sky = yesbox.DrawnBox(label.class_name, yesbox.Box(5, 5, 40, 30))
+    drawn = project.edit_image(image.image_id, yesbox.ImageEdit([sky])).labels[-1]
+    wait_until(lambda: not project.browse_labels().images_unchecked, PATIENCE_SECONDS, pause=0.3)
+    doubts = {each.label.id: each.doubt for each in project.browse_labels(page_size=1000).labels}
+    assert doubts[drawn.id] == 1
+    assert np.median(list(doubts.values())) < 0.6
 
 
 def test_an_older_model_can_be_put_back(project):

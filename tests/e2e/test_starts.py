@@ -1,3 +1,4 @@
+import json
 import os
 
 import numpy as np
@@ -9,7 +10,7 @@ import yesbox
 from yesbox import DrawnBox, ImageEdit
 from yesbox.formats import read_dataset
 from yesbox.types import Box
-from yesbox_vision.virtual_world import render_street
+from yesbox_vision.virtual_world import CLASS_NAMES, render_street, write_street_dataset
 
 PATIENCE_SECONDS = 600
 
@@ -46,6 +47,32 @@ def test_a_model_that_cannot_be_had_is_one_line(street, run_yesbox, tmp_path):
         last_line = run_yesbox(*words, status=1, env=offline).stderr.splitlines()[-1]
         assert last_line.startswith("Error: Cannot download")
         assert model in last_line
+
+
+def test_hog_runs_from_a_synthetic_set_with_no_network_and_no_cache(run_yesbox, tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
+    offline["YESBOX_MODEL_CACHE"] = str(tmp_path / "models")
+    write_street_dataset(tmp_path / "source", 20, seed=3)
+    write_street_dataset(tmp_path / "real", 5, seed=4)
+    (tmp_path / "empty").mkdir()
+    noise = np.random.default_rng(0).integers(255, size=(30, 40, 3), dtype=np.uint8)
+    Image.fromarray(noise).resize((320, 240)).save(tmp_path / "empty" / "noise.png")
+    report = run_yesbox(
+        *("simulate", tmp_path / "real", "--out", tmp_path / "out", "--json", "--detector", "hog"),
+        *("--source", tmp_path / "source", "--negatives", tmp_path / "empty"),
+        *("--class-map", ",".join(f"{name}=" for name in CLASS_NAMES if name != "person")),
+        env=offline,
+    )
+    assert report["images"] == 5
+    assert report["boxes_by_origin"]["verified"] >= 3
+    assert "egatives" in report["model_note"]
+    first_task = json.loads((tmp_path / "out" / "answers.jsonl").read_text().partition("\n")[0])
+    assert (first_task["kind"], first_task["model_version"]) == ("crop", 1)
+    found, model = tmp_path / "found.json", tmp_path / "out" / report["model_file"]
+    run_yesbox(
+        "detect", tmp_path / "real" / "images", "--model", model, "--out", found, env=offline
+    )
+    assert json.loads(found.read_text())["annotations"]
 
 
 def test_small_objects_in_large_images_are_found(tmp_path):

@@ -85,7 +85,12 @@ def test_a_right_sample_has_the_rest_accepted_unseen_and_they_can_be_revoked_tog
 
 
 def test_anything_but_a_yes_is_wrong_and_a_poor_band_goes_back_to_review(auditing):
-    answers = [Verdict.SKIP, Verdict.NO, yesbox.Relabel("dog"), *[True] * 45]
+    answers = [
+        Verdict.SKIP,
+        Verdict.NO,
+        yesbox.Relabel("dog"),
+        *[True] * (len(auditing.page.crops) - 3),
+    ]
     auditing.project.answer_page(auditing.page, answers)
     assert auditing.project.audits()[0].classes[0].wrong == 3
     page = next_task(auditing)

@@ -99,6 +99,7 @@ def test_a_merge_moves_boxes_and_tags_and_drops_what_no_longer_holds(loop):
     assert loop.labels().state == "complete"
     assert (loop.labels(1).tags, loop.labels(1).complete_classes) == ({"cat": True}, ())
     project.answer_page(page, [True, False])
+    assert not loop.labels(2).rejected
     assert [each.class_name for each in loop.labels(2).labels] == ["cat"]
     assert [(each.class_name, each.boxes) for each in project.progress().classes] == [("cat", 3)]
     assert project.add_classes(["dog"]).classes[-1].id == 3

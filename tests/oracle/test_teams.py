@@ -69,6 +69,50 @@ def test_withdrawing_a_voter_keeps_only_what_the_others_decide(voting):
     assert len(vote(voting, "cy", [True, True, None]).crops) == 2
 
 
+def test_one_token_has_one_vote_under_any_name(voting):
+    assert not isinstance(voting.project.next_task(reviewer="bob/again"), yesbox.Page)
+
+
+def test_undoing_an_outvoted_vote_leaves_the_crop_decided(loop_of):
+    loop = loop_of(5)
+    loop.project.update(votes=2)
+    loop.offer({0: grid(1)})
+    _, outvoted, _ = (vote(loop, name, [name != "bob"]) for name in ("ann", "bob", "cy"))
+    loop.project.answer_page(loop.project.undo(outvoted), [False])
+    assert (loop.labels().state, len(loop.labels().labels)) == ("reviewed", 1)
+
+
+def test_crops_that_wait_for_a_vote_are_decided_when_fewer_are_needed(loop_of):
+    loop = loop_of(5)
+    loop.project.update(votes=2)
+    loop.offer({0: grid(2)})
+    vote(loop, "ann", [True, False])
+    loop.project.update(votes=1)
+    loop.project.next_task()
+    assert (len(loop.labels().labels), len(loop.labels().rejected)) == (1, 1)
+
+
+def test_undoing_a_late_answer_leaves_the_first_one_standing(loop_of):
+    loop = loop_of(5)
+    loop.offer({0: grid(1)})
+    late = loop.project.next_task(reviewer="ann")
+    loop.project.release(late)
+    vote(loop, "bob", [True])
+    loop.project.answer_page(late, [True])
+    loop.project.answer_page(loop.project.undo(late), [False])
+    assert (len(loop.labels().labels), loop.labels().rejected) == (1, ())
+
+
+def test_an_image_is_no_longer_complete_once_its_boxes_are_withdrawn(loop_of):
+    loop = loop_of(5)
+    loop.offer({0: grid(2)})
+    page = vote(loop, "ann/laptop", [True, True])
+    loop.project.edit_image(loop.image_ids[0], ImageEdit(complete=True), reviewer="bob")
+    loop.project.withdraw_reviewer("ann")
+    assert loop.labels().complete_classes == ("dog",)
+    assert loop.project.next_task(reviewer="bob").crops == page.crops
+
+
 def test_a_withdrawn_reviewers_crops_are_asked_again_and_their_removals_come_back(loop_of):
     loop = loop_of(5)
     loop.offer({0: grid(2)})

@@ -33,7 +33,7 @@ def check_concurrent_review(project, crop_count, reviewers=16):
 
     stored = list(project.labels())
     accepted = [
-        (image.image_id, label.box, label.reviewer.rpartition("/")[2])
+        (image.image_id, label.box, label.reviewer)
         for image in stored
         for label in image.labels
         if label.origin == "verified"

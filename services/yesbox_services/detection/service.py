@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import grpc
 from threadpoolctl import threadpool_limits
 
+from yesbox.cameras import MAX_FRAME_BYTES
 from yesbox.errors import InvalidInput, NotFound, NotReady
 from yesbox.v1 import detection_pb2 as pb
 from yesbox.v1.catalog_pb2 import ListImagesRequest
@@ -30,8 +31,6 @@ from yesbox_vision.detectors.quick.extractor import extractor_for
 from yesbox_vision.images import UnreadableImage, decode_image
 from yesbox_vision.mining import Known
 from yesbox_vision.sessions import inference_device
-
-MAX_FRAME_BYTES = 12_000_000
 
 
 def create(context: Context) -> Service:

@@ -75,27 +75,29 @@ def undo(scope: Scope, task_id: str) -> Task:
     if len(images.held(scope, task.image_sizes)) < len(task.image_sizes):
         raise NotReady("An image of that task has been deleted, so it cannot be asked again.")
     entries = scope.rows(scope.select(log).where(log.c.task_id == task_id))
-    if task.HasField("page"):
-        entries += _take_back_corrections(scope, task)
+    # A verdict that came second did not decide its crop.
+    positions = {entry.position for entry in entries}
+    own = [
+        crop
+        for crop in queue.with_ids(scope, [candidate.id for candidate in task.page.candidates])
+        if crop.votes or crop.task_id == task_id or crop.judged_at in positions
+    ]
+    entries += _take_back_corrections(scope, task_id, own)
     with recording(scope, f"undo of {task_id}", row.reviewer) as writer:
         retractions.take_back(scope, writer, entries)
-        retractions.reopen(scope, writer, [candidate.id for candidate in task.page.candidates])
-    if task.HasField("drawing"):
-        del task.drawing.labels[:]
-        task.drawing.labels.extend(images.describe(scope, [task.drawing.image_id])[0].labels)
-    leases.hand_out(scope, task, row.reviewer)
+        retractions.reopen(scope, writer, [crop.id for crop in own])
+    leases.hand_out(scope, leases.with_current_boxes(scope, task), row.reviewer)
     scope.update(tasks, tasks.c.id == task_id, state=TaskState.UNDONE, successor_id=task.id)
     return task
 
 
-def _take_back_corrections(scope: Scope, page: Task) -> list[Row[Any]]:
+def _take_back_corrections(scope: Scope, page_id: str, crops: list[Row[Any]]) -> list[Row[Any]]:
     """Ends the tasks that followed from a page's loose boxes, and returns their entries."""
-    rows = queue.with_ids(scope, [candidate.id for candidate in page.page.candidates])
-    followers = {row.task_id for row in rows if row.verdict == VERDICT_LOOSE} - {page.id}
+    followers = {crop.task_id for crop in crops if crop.verdict == VERDICT_LOOSE} - {page_id}
     bodies = scope.rows(scope.select(tasks).where(tasks.c.id.in_(followers)))
     # With votes, a crop's last task may be another reviewer's page.
     followers = {row.id for row in bodies if Task.FromString(row.body).HasField("correction")}
-    scope.update(tasks, tasks.c.id.in_(followers), state=TaskState.UNDONE, successor_id=page.id)
+    scope.update(tasks, tasks.c.id.in_(followers), state=TaskState.UNDONE, successor_id=page_id)
     return scope.rows(scope.select(log).where(log.c.task_id.in_(followers)))
 
 
@@ -110,6 +112,8 @@ def _verdicts_given(scope: Scope, task: Task, page: PageAnswer, reviewer: str) -
         if verdict not in _PAGE_VERDICTS:
             raise InvalidInput(f"Crop {candidate.id!r} has no valid verdict.")
         class_id = scope.class_now(candidate.class_id)
+        if verdict == VERDICT_NO and class_id != candidate.class_id:
+            verdict = VERDICT_SKIP  # It may be of the class that this one has joined since.
         if crop and verdict == VERDICT_RELABEL:
             class_id = scope.check_class(crop.class_id)
         said.append(Said(candidate, verdict, class_id, reviewer))

@@ -24,7 +24,9 @@ class AuditStage(IntEnum):
     NONE = 0
     # A thorough training, and then mining with it.
     MINING = 1
-    RANKING = 2
+    RANKING_DUE = 2
+    # One ranking is enough, or a stream of frames or edits could put the band off for ever.
+    RANKING = 3
 
 
 def lowest_certainty(precision: float) -> float:

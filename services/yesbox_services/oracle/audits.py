@@ -89,8 +89,14 @@ def advance(scope: Scope) -> None:
     if outcome == Outcome.GIVE_UP or scope.project.precision != audit.precision or not intact:
         _end(scope, audit, pb.AUDIT_STATE_FAILED)
     elif outcome == Outcome.ACCEPT:
-        audit.accepted = _accept_the_rest(scope, audit.number)
-        audit.most_wrong = audit_bound.most_wrong(band_size - audit.sample_size, audit.precision)
+        rest = _unsettled_rest(scope, audit.number)
+        most_wrong = audit_bound.most_wrong(band_size - audit.sample_size, audit.precision)
+        # Edits since the freeze may have taken right boxes out of the rest, and left the wrong.
+        if audit_bound.most_wrong(len(rest), audit.precision) < most_wrong:
+            _end(scope, audit, pb.AUDIT_STATE_FAILED)
+            return
+        _accept(scope, audit.number, rest)
+        audit.accepted, audit.most_wrong = len(rest), most_wrong
         _end(scope, audit, pb.AUDIT_STATE_ACCEPTED)
     else:
         _save(scope, audit)
@@ -101,20 +107,23 @@ def abandon(scope: Scope) -> None:
         _end(scope, _get(scope, scope.state.audits_begun), pb.AUDIT_STATE_FAILED)
 
 
-def _accept_the_rest(scope: Scope, number: int) -> int:
-    accepted, unseen = 0, (candidates.c.audit == number, _IS_FROZEN)
-    rows = sorted(queue.matching(scope, *unseen), key=lambda row: row.image_id)
-    scope.update(candidates, *unseen, state=queue.State.JUDGED)
-    for batch in in_batches(rows):
+def _unsettled_rest(scope: Scope, number: int) -> list[Row[Any]]:
+    rest = []
+    for batch in in_batches(queue.matching(scope, candidates.c.audit == number, _IS_FROZEN)):
         facts = standing_facts(scope, {row.image_id for row in batch})
+        rest += [r for r in batch if not queue.is_settled(box_of(r), r.class_id, facts[r.image_id])]
+    return rest
+
+
+def _accept(scope: Scope, number: int, rest: list[Row[Any]]) -> None:
+    for batch in in_batches(sorted(rest, key=lambda row: row.image_id)):
+        these = candidates.c.id.in_([row.id for row in batch])
+        scope.update(candidates, these, state=queue.State.JUDGED)
         with recording(scope, f"audit {number}", REVIEWER) as writer:
             for row in batch:
-                if not queue.is_settled(box_of(row), row.class_id, facts[row.image_id]):
-                    said = verdicts.Said(queue.as_message(row), VERDICT_YES, row.class_id, REVIEWER)
-                    verdicts.record(writer, Kind.ACCEPTED, said, origin=ORIGIN_AUDITED)
-                    accepted += 1
+                said = verdicts.Said(queue.as_message(row), VERDICT_YES, row.class_id, REVIEWER)
+                verdicts.record(writer, Kind.ACCEPTED, said, origin=ORIGIN_AUDITED)
         queue.drop_settled(scope, writer.image_ids)
-    return accepted
 
 
 def revoke(scope: Scope, number: int) -> pb.Audit:
@@ -127,6 +136,7 @@ def revoke(scope: Scope, number: int) -> pb.Audit:
     for batch in in_batches(standing(scope, log.c.task_id == f"audit {number}")):
         with recording(scope, f"revocation of audit {number}", REVIEWER) as writer:
             writer.withdraw(*batch)
+            writer.withdraw_completeness()
         # Pinned, so that they go to a person and not into the next band.
         pinned = candidates.c.probability + queue.PINNED
         these = candidates.c.id.in_([entry.candidate_id for entry in batch])

@@ -22,6 +22,7 @@ from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing
 # Two boxes of a class that overlap this much are one object, whatever a format's rounding did.
 SAME_BOX_IOU = 0.8
 IMPORT_REVIEWER = "import"
+UNSEEN = (resources.ORIGIN_AUDITED, resources.ORIGIN_TRACKED)
 # In place of a task id. An image that is added again after this starts afresh.
 DELETION = "deletion"
 
@@ -71,7 +72,7 @@ def apply_edit(
             fields |= {name: getattr(old, name) for name in _KEPT_BY_A_CORRECTION}
             # A new class alone does not make a detector's box exact.
             moved = box_of(old) != checked_box(label.box, image)
-            seen = resources.ORIGIN_VERIFIED if old.origin in _UNSEEN else old.origin
+            seen = resources.ORIGIN_VERIFIED if old.origin in UNSEEN else old.origin
             fields["origin"] = resources.ORIGIN_CORRECTED if moved else seen
         writer.add(Kind.ACCEPTED, image_id, **fields)
 
@@ -84,7 +85,6 @@ def apply_edit(
                 writer.withdraw(complete[class_id])
 
 
-_UNSEEN = (resources.ORIGIN_AUDITED, resources.ORIGIN_TRACKED)
 _KEPT_BY_A_CORRECTION = ("source", "model_version", "candidate_id", "crowd", "difficult")
 
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, case
+from sqlalchemy import Row
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.oracle_pb2 import Correction, LeaseTaskRequest, Page, Task
@@ -18,7 +18,6 @@ from yesbox_services.oracle import (
     pages,
     policy,
     queue,
-    tiles,
     voting,
 )
 from yesbox_services.oracle.planner import Plan, plan
@@ -63,7 +62,7 @@ def lease(scope: Scope, request: LeaseTaskRequest) -> Task | Plan:
     out = outstanding(scope)
     if own := _own_task(scope, request, out):
         scope.update(tasks, tasks.c.id == own.id, leased_at=now)
-        return Task.FromString(own.body)
+        return with_current_boxes(scope, Task.FromString(own.body))
     if request.held_task_ids:
         scope.update(tasks, tasks.c.id.in_(request.held_task_ids), leased_at=now)
     for row in out:
@@ -81,6 +80,14 @@ def lease(scope: Scope, request: LeaseTaskRequest) -> Task | Plan:
     return task
 
 
+def with_current_boxes(scope: Scope, task: Task) -> Task:
+    """A drawing's boxes may have changed, and with them their ids, since it was handed out."""
+    if task.HasField("drawing"):
+        del task.drawing.labels[:]
+        task.drawing.labels.extend(images.describe(scope, [task.drawing.image_id])[0].labels)
+    return task
+
+
 def hand_out(scope: Scope, task: Task, reviewer: str, request_id: str = "") -> None:
     task.id = uuid.uuid4().hex
     asked = candidates_of(task)
@@ -88,6 +95,8 @@ def hand_out(scope: Scope, task: Task, reviewer: str, request_id: str = "") -> N
     for image_id, row in images.get_many(scope, image_ids).items():
         task.image_sizes[image_id].width, task.image_sizes[image_id].height = row.width, row.height
     these = candidates.c.id.in_([candidate.id for candidate in asked])
+    if task.HasField("page"):
+        these &= candidates.c.judged_at.is_(None)  # After an undo, others may have decided some.
     scope.update(candidates, these, state=queue.State.LEASED, task_id=task.id)
     scope.insert(
         tasks,
@@ -115,9 +124,8 @@ def release(scope: Scope, row: Row[Any]) -> None:
         scope.update(candidates, *still_its, still_out, state=queue.State.LOOSE)
     else:
         unvoted = queue.matching(scope, *still_its, still_out, candidates.c.votes == 0)
-        tiles.dissolve(scope, {each.tile for each in unvoted if each.shown})
-        state = case((candidates.c.votes > 0, queue.State.VOTING), else_=queue.State.OPEN)
-        scope.update(candidates, *still_its, still_out, state=state)
+        queue.dissolve_tiles(scope, {each.tile for each in unvoted if each.shown})
+        scope.update(candidates, *still_its, still_out, state=queue.ASKABLE)
         audits.return_to_band(scope)
     queue.drop_settled(scope, task.image_sizes)
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from yesbox_services.oracle import audits, queue
+from yesbox.v1.resources_pb2 import VERDICT_NO
+from yesbox_services.oracle import audits, queue, retractions
 from yesbox_services.oracle.edits import holds_box
 from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.scope import Scope, in_batches
 from yesbox_services.oracle.tables import candidates, log, tallies
-from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing_facts
+from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing, standing_facts
 
 
 def is_behind(scope: Scope) -> bool:
@@ -40,6 +41,11 @@ def _merge(scope: Scope, merged_id: int, kept_id: int) -> None:
                 merged = [fact for fact in facts if fact.class_id == merged_id]
                 _merge_facts(writer, merged, [fact for fact in facts if fact.class_id == kept_id])
         queue.drop_settled(scope, image_ids)
+    no_votes = standing(scope, both, log.c.kind == Kind.VOTE, log.c.verdict == VERDICT_NO)
+    for batch in in_batches(no_votes):
+        with recording(scope, "merge", "") as writer:
+            writer.withdraw(*batch)
+            retractions.reopen(scope, writer, {vote.candidate_id for vote in batch})
     scope.delete(tallies, tallies.c.class_id == merged_id)
 
 

@@ -172,8 +172,9 @@ class _Planner:
                 if self._act:
                     self._mining.send(wanted, thorough=True)
             elif not self._is_learning():
-                state.audit_stage, state.ranking_due = AuditStage.RANKING, True
-        if state.audit_stage == AuditStage.MINING or state.ranking_due or self._is_learning():
+                state.audit_stage, state.ranking_due = AuditStage.RANKING_DUE, True
+        unranked = state.audit_stage == AuditStage.RANKING_DUE and state.ranking_due
+        if state.audit_stage == AuditStage.MINING or unranked or state.ranking_ticket:
             return Step.PREPARING_AUDIT
         if not self._act:
             return Step.PREPARING_AUDIT
@@ -286,12 +287,14 @@ class _Planner:
 
     def _rank_if_due(self) -> None:
         state = self._state
-        for_band = state.audit_stage == AuditStage.RANKING
-        can_wait = state.audit_stage == AuditStage.MINING or (
+        for_band = state.audit_stage == AuditStage.RANKING_DUE
+        can_wait = state.audit_stage in (AuditStage.MINING, AuditStage.RANKING) or (
             state.reviewer_waits and (self._mining.images_out or state.training_ticket)
         )
         if self._act and state.ranking_due and not state.ranking_ticket and not can_wait:
             state.ranking_due, state.ranking_ticket = False, self._scope.new_ticket()
+            if for_band:
+                state.audit_stage = AuditStage.RANKING
             self._scope.emit(
                 events.RankingWanted(
                     project_id=self._scope.project.id,
@@ -322,5 +325,5 @@ class _Planner:
     def _pin(self, *where: ColumnElement[bool]) -> None:
         """Has these candidates asked about, whatever their probability."""
         pinned = candidates.c.probability + queue.PINNED
-        self._scope.update(candidates, *where, state=queue.State.OPEN, priority=pinned, audit=0)
+        self._scope.update(candidates, *where, state=queue.ASKABLE, priority=pinned, audit=0)
         self._look_at_queue()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, case, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
@@ -48,6 +48,8 @@ MAX_SKIPS = 2
 # The columns of a candidate whose verdict has been taken back.
 UNJUDGED = {"verdict": 0, "accepted_class_id": 0, "judged_at": None}
 IS_OPEN = candidates.c.state == State.OPEN
+# The state in which a candidate waits to be asked about.
+ASKABLE = case((candidates.c.votes > 0, State.VOTING), else_=State.OPEN)
 WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
 
 
@@ -149,12 +151,20 @@ def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
         elif row.state == State.LOOSE or row.audit or row.shown:
             # Kept, since an undo, an audit or a tile still counts on it.
             scope.update(candidates, candidates.c.id == row.id, state=State.JUDGED)
+            if row.shown and row.state == State.VOTING:
+                dissolve_tiles(scope, [row.tile])
         else:
             settled.append(row.id)
     if settled:
         scope.delete(candidates, candidates.c.id.in_(settled))
     scope.update_each(candidates, "id", changes)
     scope.state.ranking_due = True
+
+
+def dissolve_tiles(scope: Scope, tiles: Collection[str]) -> None:
+    """Queues again the boxes that were waiting for the verdicts on these tiles' crops."""
+    following = (candidates.c.tile.in_(tiles), candidates.c.state == State.FOLLOWING)
+    scope.update(candidates, *following, state=State.OPEN, tile="")
 
 
 def apply_ranks(scope: Scope, ranks: Sequence[Rank]) -> None:

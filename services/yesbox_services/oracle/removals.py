@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from yesbox.v1.oracle_pb2 import ReleaseImagesRequest, ReleaseImagesResponse, Task
-from yesbox_services.oracle import images, leases, queue, tables, tiles
+from yesbox_services.oracle import images, leases, queue, tables
 from yesbox_services.oracle.edits import DELETION
 from yesbox_services.oracle.scope import Scope, in_batches
 from yesbox_services.oracle.tables import candidates, log
@@ -34,7 +34,9 @@ def forget(scope: Scope, image_ids: Collection[str]) -> None:
             said = standing(scope, log.c.image_id.in_(batch), log.c.kind != Kind.WITHDRAWAL)
             writer.withdraw(*said)
         on_these = candidates.c.image_id.in_(batch)
-        tiles.dissolve(scope, {row.tile for row in queue.matching(scope, on_these) if row.shown})
+        queue.dissolve_tiles(
+            scope, {row.tile for row in queue.matching(scope, on_these) if row.shown}
+        )
         scope.delete(candidates, on_these)
         scope.state.image_count -= scope.count(_images, _images.c.id.in_(batch))
         scope.delete(_images, _images.c.id.in_(batch))

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from yesbox.v1.resources_pb2 import ORIGIN_TRACKED
+from yesbox.v1.resources_pb2 import ORIGIN_TRACKED, VERDICT_SKIP
 from yesbox_services.oracle import audits, images, queue, voting
 from yesbox_services.oracle.edits import holds_box
 from yesbox_services.oracle.geometry import box_of
@@ -50,6 +50,7 @@ def reopen(scope: Scope, writer: Writer, candidate_ids: Collection[str]) -> None
         {
             "key": row.id,
             "votes": len(votes[row.id]),
+            "skips": row.skips - (row.verdict == VERDICT_SKIP),
             "state": queue.State.VOTING if votes[row.id] else queue.State.OPEN,
         }
         | queue.UNJUDGED

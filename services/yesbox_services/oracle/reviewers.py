@@ -6,10 +6,10 @@ from sqlalchemy import func
 
 from yesbox.errors import NotFound
 from yesbox.v1.oracle_pb2 import Reviewer
-from yesbox_services.oracle import audits, leases, queue, retractions, tables, tiles
+from yesbox_services.oracle import audits, leases, queue, retractions, tables
 from yesbox_services.oracle.scope import Scope, in_batches
 from yesbox_services.oracle.tables import TaskState, candidates, checks, log, tasks
-from yesbox_services.oracle.verdict_log import FACTS, Kind, recording
+from yesbox_services.oracle.verdict_log import FACTS, Kind, person_of, recording, said_by
 
 _RETRACTING = ("undo of ", "withdrawal of ")
 
@@ -30,11 +30,11 @@ def list_all(scope: Scope) -> list[Reviewer]:
 
 def withdraw(scope: Scope, name: str) -> int:
     """Returns how many boxes, noes, votes and tags were taken back."""
-    own = log.c.reviewer == name
+    own = said_by(name)
     if not name or name == audits.REVIEWER or not scope.exists(log, own):
         raise NotFound(f"Nobody called {name!r} has said anything in this project.")
     for row in leases.outstanding(scope):
-        if row.reviewer == name:
+        if name in (row.reviewer, person_of(row.reviewer)):
             leases.release(scope, row)
     withdrawn = 0
     image_ids = scope.connection.scalars(scope.select(log, log.c.image_id).where(own).distinct())
@@ -57,7 +57,7 @@ def _withdraw_on(scope: Scope, name: str, image_ids: list[str]) -> int:
         # An answer that was undone has been taken back already, and so has the undo's work.
         if not id_.startswith(_RETRACTING) and f"undo of {id_}" not in by_task
         for entry in of_task
-        if entry.reviewer == name and entry.position > done_until
+        if name in (entry.reviewer, person_of(entry.reviewer)) and entry.position > done_until
     ]
     standing = [e for e in entries if e.withdrawn_at is None and e.kind != Kind.WITHDRAWAL]
     # A verdict that came second did not decide its crop.
@@ -68,8 +68,9 @@ def _withdraw_on(scope: Scope, name: str, image_ids: list[str]) -> int:
     with recording(scope, task_id, "") as writer:
         retractions.take_back(scope, writer, entries)
         retractions.reopen(scope, writer, crop_ids)
+        writer.withdraw_completeness()
     unvoted = queue.matching(scope, candidates.c.id.in_(crop_ids), queue.IS_OPEN)
-    tiles.dissolve(scope, {row.tile for row in unvoted if row.shown})
+    queue.dissolve_tiles(scope, {row.tile for row in unvoted if row.shown})
     audits.return_to_band(scope)
     queue.drop_settled(scope, writer.image_ids)
     # A drawing of theirs had ended the search of an image.

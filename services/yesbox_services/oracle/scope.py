@@ -37,6 +37,8 @@ class LoopState:
     crops_judged: int = 0
     # Tags that say "present".
     tag_count: int = 0
+    # What the project's setting was when it was last looked at.
+    votes: int = 1
     # Crops on pages that invited corrections, and how many of them were called loose.
     crops_invited: int = 0
     crops_loose: int = 0

@@ -106,6 +106,7 @@ log = Table(
     # In thousandths, on standing boxes alone.
     Column("doubt", Integer),
     Index(None, "project_id", "doubt", "position"),
+    Index(None, "project_id", "class_id", "origin", "position"),
     Index(None, "project_id", "image_id"),
     Index(None, "project_id", "task_id"),
 )

@@ -58,12 +58,7 @@ def spread(scope: Scope, writer: Writer, tiles: Collection[str]) -> None:
             else:
                 _set_aside(scope, between)
         # Any that are left lay beside a frame that has been deleted.
-        dissolve(scope, [tile])
-
-
-def dissolve(scope: Scope, tiles: Collection[str]) -> None:
-    following = (candidates.c.tile.in_(tiles), candidates.c.state == queue.State.FOLLOWING)
-    scope.update(candidates, *following, state=queue.State.OPEN, tile="")
+        queue.dissolve_tiles(scope, [tile])
 
 
 def _accept(scope: Scope, writer: Writer, members: list[Row[Any]], class_id: int) -> None:

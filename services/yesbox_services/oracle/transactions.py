@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from yesbox_services.oracle import images, merges, removals
+from yesbox_services.oracle import images, merges, removals, voting
 from yesbox_services.oracle.planner import plan
 from yesbox_services.oracle.scope import Scope, reading, writing
 from yesbox_services.runtime.peers import get_images, get_project
@@ -33,6 +33,7 @@ class Transactions:
         held = get_images(self._stubs, project_id, list(image_ids))
         with writing(self._database, project) as scope:
             merges.catch_up(scope)
+            voting.recount(scope)
             images.register(scope, held.values())
             if gone := set(image_ids) - held.keys():
                 removals.forget(scope, gone)

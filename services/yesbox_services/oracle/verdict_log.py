@@ -70,6 +70,15 @@ def missed_class_ids(facts: Iterable[Row[Any]]) -> set[int]:
     return by_kind[Kind.PRESENT] - by_kind[Kind.ACCEPTED] - by_kind[Kind.COMPLETE]
 
 
+def said_by(name: str) -> ColumnElement[bool]:
+    """A named token may sign as `name/anything`, and is still one reviewer."""
+    return (log.c.reviewer == name) | log.c.reviewer.startswith(f"{name}/", autoescape=True)
+
+
+def person_of(reviewer: str) -> str:
+    return reviewer.partition("/")[0]
+
+
 def box_tallies(scope: Scope) -> Counter[tuple[int, int]]:
     """Standing boxes by class id and origin."""
     rows = scope.rows(scope.select(tallies))
@@ -89,6 +98,7 @@ class Writer:
         }
         self._entries: list[dict[str, Any]] = []
         self._box_changes: Counter[tuple[int, int]] = Counter()
+        self._withdrawn: list[Row[Any]] = []
 
     @property
     def image_ids(self) -> set[str]:
@@ -109,6 +119,7 @@ class Writer:
 
     def withdraw(self, *entries: Row[Any]) -> None:
         """They must be standing. Unlike additions, this shows in the log at once."""
+        self._withdrawn += entries
         changes = []
         for entry in entries:
             position = self.add(Kind.WITHDRAWAL, entry.image_id, withdraws=entry.position)
@@ -117,6 +128,14 @@ class Writer:
             if entry.kind == Kind.ACCEPTED:
                 self._box_changes[entry.class_id, entry.origin] -= 1
         self._scope.update_each(log, "position", changes)
+
+    def withdraw_completeness(self) -> None:
+        """Whoever said that every object was boxed counted on the boxes withdrawn here."""
+        gaps = {(e.image_id, e.class_id) for e in self._withdrawn if e.kind == Kind.ACCEPTED}
+        image_ids = {image_id for image_id, _ in gaps}
+        said = standing(self._scope, log.c.image_id.in_(image_ids), log.c.kind == Kind.COMPLETE)
+        self.withdraw(*(entry for entry in said if (entry.image_id, entry.class_id) in gaps))
+        self._scope.update(images, images.c.id.in_(image_ids), offered_for_sweep=False)
 
     def restore(self, entry: Row[Any]) -> None:
         """Says again what a withdrawn entry said, as its own reviewer and task."""

@@ -1,7 +1,9 @@
 """Turns the verdicts on crops into facts in the log."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row
 
 from yesbox.types import Box
 from yesbox.v1.resources_pb2 import (
@@ -13,7 +15,7 @@ from yesbox.v1.resources_pb2 import (
     Candidate,
 )
 from yesbox_services.oracle import queue
-from yesbox_services.oracle.edits import holds_box
+from yesbox_services.oracle.edits import UNSEEN, holds_box
 from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import candidates
@@ -51,6 +53,8 @@ def settle(scope: Scope, writer: Writer, verdicts: Sequence[Said]) -> None:
         position = None
         if verdict != VERDICT_SKIP:
             box, known = box_of(candidate.box), facts[candidate.image_id]
+            if not late and verdict != VERDICT_YES:
+                _overrule_unseen(writer, known, candidate.id)
             adds_nothing = late or verdict == VERDICT_LOOSE
             if adds_nothing or (said.accepts and holds_box(known, box, said.class_id, REPEATS_IOU)):
                 kind = Kind.NOTED
@@ -71,6 +75,13 @@ def settle(scope: Scope, writer: Writer, verdicts: Sequence[Said]) -> None:
                 }
             )
     scope.update_each(candidates, "id", changes)
+
+
+def _overrule_unseen(writer: Writer, facts: list[Row[Any]], candidate_id: str) -> None:
+    """An answer may arrive after its crop was given back, and accepted with nobody looking."""
+    for fact in [f for f in facts if f.candidate_id == candidate_id and f.origin in UNSEEN]:
+        writer.withdraw(fact)
+        facts.remove(fact)
 
 
 def record(

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row
 
 from yesbox.v1.resources_pb2 import VERDICT_SKIP, Candidate
-from yesbox_services.oracle import queue, verdicts
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle import queue, tiles, verdicts
+from yesbox_services.oracle.scope import Scope, in_batches
 from yesbox_services.oracle.tables import candidates, log
-from yesbox_services.oracle.verdict_log import Kind, Writer, standing
+from yesbox_services.oracle.verdict_log import Kind, Writer, person_of, recording, said_by, standing
 from yesbox_services.oracle.verdicts import Said
 
 
@@ -35,19 +35,33 @@ def cast(scope: Scope, writer: Writer, votes: Sequence[Said], *, audit: bool) ->
     final, changes = [], []
     for vote in votes:
         row, by_reviewer = rows.get(vote.candidate.id), earlier[vote.candidate.id]
-        if row is None or vote.reviewer in by_reviewer:
+        if row is None or person_of(vote.reviewer) in by_reviewer:
             continue
         # Once others have voted, a skip only passes the crop on. In an audit it is final.
         if row.judged_at or (vote.verdict == VERDICT_SKIP and (audit or not by_reviewer)):
             final.append(vote)
             continue
         verdicts.record(writer, Kind.VOTE, vote)
-        by_reviewer[vote.reviewer] = vote
+        by_reviewer[person_of(vote.reviewer)] = vote
         changes.append({"key": row.id, "votes": len(by_reviewer), "state": queue.State.VOTING})
         if decided := outcome(by_reviewer.values(), scope.project.votes):
             final.append(decided)
     scope.update_each(candidates, "id", changes)
     return final
+
+
+def recount(scope: Scope) -> None:
+    """Decides the crops that have enough votes since fewer are needed."""
+    needed_before, scope.state.votes = scope.state.votes, scope.project.votes
+    if scope.project.votes >= needed_before:
+        return
+    for rows in in_batches(queue.matching(scope, candidates.c.state == queue.State.VOTING)):
+        votes = standing_votes(scope, [queue.as_message(row) for row in rows])
+        outcomes = (outcome(each.values(), scope.project.votes) for each in votes.values())
+        with recording(scope, "recount", "") as writer:
+            verdicts.settle(scope, writer, [decided for decided in outcomes if decided])
+            tiles.spread(scope, writer, {row.tile for row in rows if row.shown})
+        queue.drop_settled(scope, writer.image_ids)
 
 
 def standing_votes(scope: Scope, asked: Collection[Candidate]) -> dict[str, dict[str, Said]]:
@@ -58,7 +72,7 @@ def standing_votes(scope: Scope, asked: Collection[Candidate]) -> dict[str, dict
     for entry in standing(scope, on_images, log.c.kind == Kind.VOTE):
         if candidate := by_id.get(entry.candidate_id):
             class_id = scope.class_now(entry.class_id)
-            votes[candidate.id][entry.reviewer] = Said(
+            votes[candidate.id][person_of(entry.reviewer)] = Said(
                 candidate, entry.verdict, class_id, entry.reviewer
             )
     return votes
@@ -70,7 +84,7 @@ def awaiting(scope: Scope, reviewer: str, limit: int) -> list[Row[Any]]:
         candidates.c.state == queue.State.VOTING,
         ~scope.select(log, log.c.position)
         .where(log.c.image_id == candidates.c.image_id, log.c.candidate_id == candidates.c.id)
-        .where(log.c.kind == Kind.VOTE, log.c.reviewer == reviewer, log.c.withdrawn_at.is_(None))
+        .where(log.c.kind == Kind.VOTE, said_by(person_of(reviewer)), log.c.withdrawn_at.is_(None))
         .exists(),
     ]
     best = scope.select(candidates, *queue.WITHOUT_EVIDENCE).order_by(candidates.c.priority.desc())

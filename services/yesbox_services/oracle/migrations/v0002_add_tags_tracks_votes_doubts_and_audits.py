@@ -79,4 +79,9 @@ def upgrade() -> None:
             unique=False,
         )
 
+    op.create_index(
+        "ix_log_project_id_class_id_origin_position",
+        "log",
+        ["project_id", "class_id", "origin", "position"],
+    )
     op.execute("UPDATE log SET doubt = 0 WHERE kind = 'accepted' AND withdrawn_at IS NULL")
