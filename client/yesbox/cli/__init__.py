@@ -18,6 +18,7 @@ from yesbox.cli import (
     output,
     simulating,
     status,
+    studying_meethal,
     studying_vazquez,
 )
 from yesbox.errors import YesboxError
@@ -79,6 +80,7 @@ app.add_typer(_camera_app, name="camera")
 
 _study_app = _typer("Rerun a paper's experiments on your own data.")
 _study_app.command()(studying_vazquez.vazquez)
+_study_app.command()(studying_meethal.meethal)
 app.add_typer(_study_app, name="study")
 
 _token_app = _typer("Make, list and revoke the tokens of a server.")
