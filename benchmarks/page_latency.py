@@ -4,8 +4,8 @@
 
 It starts the services and the page as `yesbox serve` does, and reviews rendered streets in
 Chromium. A second project keeps a real training job running. Each time runs from the key's own
-time stamp to the moment at which the last crop of the next page was presented, as Chromium's
-Element Timing reports it. A page is looked at for `--look` seconds, a tenth of what a person takes.
+time stamp to the presentation of the first frame that holds the next page with all its crops, as
+Chromium reports it. A page is looked at for `--look` seconds, a tenth of what a person takes.
 """
 
 import argparse
@@ -30,31 +30,32 @@ from yesbox_vision.virtual_world import write_street_dataset
 TARGET_MS = 100
 TRAINING_IMAGES = 16
 BOXES_AN_IMAGE = 7
-PATIENCE_MS = 120_000
+PATIENCE_SECONDS = 120
+POLL_SECONDS = 0.2
 
-# Element Timing reports only on elements that are marked before they are painted.
+# Once a new task is showing and all its pictures have loaded, this adds a dot to the same frame.
+# Element Timing tells when the frame with the dot reached the screen.
 STOPWATCH = """
-const create = document.createElement.bind(document);
-document.createElement = (tag) => {
-  const element = create(tag);
-  if (tag === "img") element.setAttribute("elementtiming", "picture");
-  return element;
-};
-const presented = new WeakMap();
-let pressed, answered;
-const task = () => document.querySelector("main:not([inert]) [data-task]");
-addEventListener("keydown", (event) => ([pressed, answered] = [event.timeStamp, task()]), true);
+let pressed, answered, dot, result;
+const task = () => document.querySelector("main:not([inert]) > [data-task]:not([inert])");
+const pictures = () => [...task().querySelectorAll(".tile img")];
+addEventListener("keydown", ({ timeStamp }) => {
+  dot?.remove();
+  [pressed, answered, dot, result] = [timeStamp, task(), null, null];
+}, true);
+new MutationObserver(() => {
+  if (dot || !task() || task() === answered) return;
+  if (!pictures().every((picture) => picture.complete && picture.naturalWidth > 0)) return;
+  dot = Object.assign(document.createElement("p"), { textContent: "." });
+  Object.assign(dot.style, { position: "fixed", top: 0 });
+  dot.setAttribute("elementtiming", "dot");
+  document.body.append(dot);
+}).observe(document, { subtree: true, childList: true, attributes: true });
 new PerformanceObserver((list) => {
-  for (const { element, renderTime } of list.getEntries()) {
-    if (element) presented.set(element, renderTime);
-  }
+  const { renderTime } = list.getEntries().at(-1);
+  result = { crops: pictures().length, milliseconds: renderTime - pressed };
 }).observe({ type: "element" });
-window.nextTask = () => {
-  if (!task() || task() === answered) return null;
-  const times = [...task().querySelectorAll(".tile img")].map((img) => presented.get(img));
-  if (times.includes(undefined)) return null;
-  return { crops: times.length, milliseconds: Math.max(0, ...times) - pressed };
-};
+window.nextTask = () => result;
 """
 
 
@@ -101,14 +102,20 @@ def review(page: Page, client: yesbox.Client, pages: int, look: float) -> list[T
     projects = client.get_project("trained"), client.get_project("reviewed")
 
     def next_task() -> dict[str, float]:
-        return page.wait_for_function("nextTask()", polling=200, timeout=PATIENCE_MS).json_value()
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            # First, so that the asking takes no time from the page that is being measured.
+            time.sleep(POLL_SECONDS)
+            if shown := page.evaluate("() => nextTask()"):
+                return shown
+        sys.exit(f"No task came. The page says: {page.locator('main').inner_text()}")
 
     turns: list[Turn] = []
     shown = next_task()
     while not keep_training(*projects):
         time.sleep(0.2)
     while len(turns) < pages:
-        looked_until = time.monotonic() + look
+        looked_until = time.monotonic() + look - POLL_SECONDS
         is_training = keep_training(*projects)
         time.sleep(max(looked_until - time.monotonic(), 0))
         was_page = shown["crops"] > 0
@@ -132,6 +139,7 @@ def report(turns: list[Turn], options: argparse.Namespace) -> None:
         f"Enter to painted: median {statistics.median(times):.0f} ms, p95 {p95:.0f} ms "
         f"(target {TARGET_MS}), slowest {times[-1]:.0f} ms"
     )
+    print("In order:", *(f"{turn.milliseconds:.0f}" for turn in turns))
 
 
 def main() -> None:

@@ -10,17 +10,19 @@ SHORTEST_LOOK_MS = 270
 class ReviewPage:
     def __init__(self, page):
         self.page = page
-        self.tiles = page.locator(".tile")
+        # Not the view that is on its way out, nor the next page, which waits unseen.
+        self.view = page.locator("main:not([inert]) > :not([inert])")
+        self.tiles = self.view.locator(".tile")
 
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
 
     def task_id(self):
-        return self.page.locator("main:not([inert]) [data-task]").get_attribute("data-task")
+        return self.view.and_(self.page.locator("[data-task]")).get_attribute("data-task")
 
     def wait_until_ready(self):
-        expect(self.page.locator("main:not([inert]) .task-footer .primary")).to_be_enabled()
+        expect(self.view.locator(".task-footer .primary")).to_be_enabled()
 
     def wait_for_pictures(self, count):
         """Counts those fetched ahead too."""
@@ -40,12 +42,12 @@ class ReviewPage:
         expect(self.page.locator(".save-state")).to_have_text("All saved")
 
     def expect_heading(self, text):
-        expect(self.page.get_by_role("heading", level=1)).to_contain_text(text)
+        expect(self.view.get_by_role("heading", level=1)).to_contain_text(text)
 
     def expect_marks(self, words):
         """Read from the captions, which is what someone who sees no colours has to go by."""
         words = words.split() if isinstance(words, str) else words
-        expect(self.page.locator("main:not([inert]) .tile .caption-text")).to_have_text(words)
+        expect(self.tiles.locator(".caption-text")).to_have_text(words)
 
     def click(self, label, **options):
         self.page.get_by_role("button", name=label, **options).click()

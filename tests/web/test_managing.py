@@ -21,7 +21,7 @@ def test_renaming_and_merging_classes_loses_no_unsent_mark(backend, open_review)
 
     review.press("r")
     review.expect_heading("one walker")
-    expect(review.page.locator(".guideline")).to_contain_text("Not riders.")
+    expect(review.view.locator(".guideline")).to_contain_text("Not riders.")
     review.expect_marks("car Yes No No")
     review.answer()
     review.wait_until_saved()

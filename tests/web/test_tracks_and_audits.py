@@ -58,7 +58,7 @@ def test_an_audit_is_shown_unscored_in_its_own_order_and_can_be_revoked(backend,
     crops = reply.value.json()["task"]["crops"]
     assert [crop["id"] for crop in crops] == [crop.id for crop in sample.crops[:12]]
     assert set(crops[0]) == {"id", "image", "class_name", "box"}
-    expect(page.locator(".audit")).to_contain_text(
+    expect(review.view.locator(".audit")).to_contain_text(
         re.compile(r"skip counts as wrong.*0 of \d+ seen")
     )
     review.press("u", "Shift+N")

@@ -1,6 +1,7 @@
 // Starts the app, and holds the one view that is on screen.
 //
-// A view is `{ element, keys?, gestures?, mount?(signal) }`. The signal aborts when it is replaced.
+// A view is `{ element, keys?, gestures?, layOut?(), mount?(signal) }`. The signal aborts when it is
+// replaced.
 
 import { sleep } from "./api.js";
 import { fill } from "./dom.js";
@@ -82,10 +83,24 @@ class App {
     this.#viewLifetime.abort();
     this.#viewLifetime = new AbortController();
     this.view = view;
-    fill(main, view.element).inert = false;
+    this.#keepOnly(view);
+    main.inert = view.element.inert = false;
     this.#updateHeader();
     view.mount?.(this.#viewLifetime.signal);
     return this.#viewLifetime.signal;
+  }
+
+  /** Has the browser lay out and draw a view unseen, so that showing it later takes one frame. */
+  rehearse(view) {
+    view.element.inert = true;
+    this.#keepOnly(this.view, view);
+    view.layOut();
+  }
+
+  #keepOnly(...views) {
+    const wanted = views.map(({ element }) => element);
+    for (const child of [...main.children]) if (!wanted.includes(child)) child.remove();
+    main.append(...wanted.filter((element) => !element.isConnected));
   }
 
   /** Leaves the view in sight but deaf, until the next one is ready. */
@@ -121,7 +136,7 @@ class App {
     const turn = ++this.#turn;
     const [, imageId, labelId] = location.hash.match(/^#image\/([0-9a-f]+)(?:\/(\w+))?$/) ?? [];
     this.review.stop();
-    if (!imageId) this.place = PLACES.find(({ hash }) => hash === location.hash) ?? PLACES[0];
+    if (!imageId) this.#enter(PLACES.find(({ hash }) => hash === location.hash) ?? PLACES[0]);
     if (!imageId && !this.place.view) return this.review.advance();
     this.freeze();
     try {
@@ -133,6 +148,13 @@ class App {
       notify("action", error.message);
       this.leaveImage();
     }
+  }
+
+  #enter(place) {
+    // A sweep task shows the boxes of the moment it was handed out, and others may follow now.
+    const isLeavingSweep = this.queue.isSweep && place !== this.place;
+    if (isLeavingSweep) this.queue.release({ keepsBegun: true }).catch(() => {});
+    this.place = place;
   }
 
   #bindings() {

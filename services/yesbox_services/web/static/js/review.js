@@ -106,11 +106,18 @@ export class Review {
       // A failure here costs only time: the task is asked for again when it is needed.
       const { task } = await queue.ahead().catch(() => ({}));
       if (!task) continue;
-      if (turn !== this.#turn || task === this.#next.task) return;
-      const isPage = task.kind === "page";
-      this.#next = isPage ? { task, view: this.#viewOf(task) } : { picture: prefetchImage(task) };
+      if (turn === this.#turn) this.#prepare(task);
       return;
     }
+  }
+
+  #prepare(task) {
+    if (task.kind !== "page") {
+      this.#next = { picture: prefetchImage(task) };
+      return;
+    }
+    if (task !== this.#next.task) this.#next = { task, view: this.#viewOf(task) };
+    this.#app.rehearse(this.#next.view);
   }
 }
 

@@ -94,12 +94,15 @@ export class TaskQueue {
     this.#tasks.clear();
   }
 
-  /** Hands back every task unanswered. */
-  releaseAll() {
+  /** Hands back tasks unanswered: all, or with `keepsBegun` those on which no work was done. */
+  release({ keepsBegun = false } = {}) {
+    this.invalidate();
     return this.#inTurn(async () => {
-      await Promise.all(this.#leasedIds.map((id) => post(`tasks/${id}/release`)));
-      this.#tasks.clear();
-      this.#keep([]);
+      const kept = this.#leasedIds.filter((id) => keepsBegun && this.#storage.draft(id).work);
+      const others = this.#leasedIds.filter((id) => !kept.includes(id));
+      await Promise.all(others.map((id) => post(`tasks/${id}/release`)));
+      this.invalidate();
+      this.#keep(kept);
     });
   }
 

@@ -7,6 +7,7 @@ import { asPercentOf } from "../grid/layout.js";
 
 const FRAME_MS = { live: 500, otherwise: 3000 };
 const LAG_WORTH_SAYING_SECONDS = 2;
+const ROOM_FOR_A_TAG_PERCENT = 8;
 const STATES = {
   live: ["yes", "Live", "yes"],
   connecting: ["skip", "Connecting", "clock"],
@@ -96,6 +97,7 @@ export class CameraCard {
     const outline = ({ class_name: name, box, score }) => {
       const element = h("div.box", {}, h("span.tag", {}, `${name} ${percent(score)}`));
       const corners = asPercentOf([0, 0, view.width, view.height], box);
+      element.classList.toggle("at-top", corners[1] < ROOM_FOR_A_TAG_PERCENT);
       return place(coloured(element, name, this.#project), corners, "%");
     };
     this.#frame.style.setProperty("--aspect", view.width / view.height);

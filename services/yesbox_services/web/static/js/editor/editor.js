@@ -25,7 +25,7 @@ const GESTURES = [
  * `setup` has the `image`, its `items`, `save(items)`, a `title`, a `hint`, and `actions(items)`:
  * buttons as `{ label, keys, key, run, needsNoPicture? }`, of which the last is the main one.
  * It may have `isTask`, `wantedClasses`, a `banner`, the index of a box to `startOn`, a sweep's
- * `hints`, and for a correction the `original` box.
+ * `hints` and `standing(progress)`, and for a correction the `original` box.
  */
 export class Editor {
   gestures = GESTURES;
@@ -39,6 +39,7 @@ export class Editor {
   #side;
   #accepted = [];
   #hint = h("p.hint");
+  #standing = h("div");
   #layer = h("div.box-layer");
   #actions = h("div.actions");
   #zoomLevel = h("span.zoom-level");
@@ -63,7 +64,7 @@ export class Editor {
     this.#pointer = new Pointer(this.#viewport, boxes, { hints, onDrawn });
     this.#side = sidePanel(app.project, { boxes, hints, snapper, wantedClasses });
     this.#viewport.element.append(this.#layer, h("div.crosshair"));
-    const heading = [h("h1", {}, setup.title), fill(this.#hint, setup.hint)];
+    const heading = [h("h1", {}, setup.title), fill(this.#hint, setup.hint), this.#standing];
     this.element = h(
       "div.task",
       {},
@@ -181,7 +182,7 @@ export class Editor {
 
   #render() {
     const { items, selected } = this.#boxes;
-    const { original } = this.#setup;
+    const { original, standing } = this.#setup;
     const onScreen = (element, box) => place(element, this.#viewport.toScreen(box));
     const outline = ({ class_name: name, box }, index) => {
       const handles = index === selected && HANDLES.map((edges) => h(`i.handle.${edges}`));
@@ -199,6 +200,7 @@ export class Editor {
       this.#hints.open.map(dotted),
     );
     this.#zoomLevel.textContent = `${Math.round(this.#viewport.scale * 100)}%`;
+    if (standing) fill(this.#standing, standing(this.#app.project.progress));
     this.#side.update();
 
     const actions = this.#setup.actions(items);

@@ -1,8 +1,11 @@
 // The editor's side panel: classes, the chosen one's guideline, possible misses, and box tools.
 
-import { button, count, h, kbd, keepFocus, refill } from "../dom.js";
+import { loadPicture, pictureUrl } from "../api.js";
+import { button, h, kbd, keepFocus, place, refill } from "../dom.js";
+import { asPercentOf, regionAround } from "../grid/layout.js";
 import { DIGITS } from "../keys.js";
 
+const CLOSE_UP = { side: 320, aspect: 1.4 };
 const CLASS_COLOURS = ["#ffd60a", "#4cd7f6", "#ff8fd0", "#8cf07a", "#ffa552", "#b9a4ff", "#fff"];
 
 export function coloured(element, className, project) {
@@ -35,15 +38,24 @@ export function sidePanel(project, { boxes, hints, snapper, wantedClasses }) {
     return coloured(row, name, project);
   }
 
-  function misses([first, ...others]) {
-    const more = others.length > 0 && ` ${count(others.length, "more follows", "more follow")}.`;
+  function misses([{ box, class_name: name }, ...others]) {
+    const region = regionAround(box, CLOSE_UP.aspect);
+    const closeUp = h(
+      "div.close-up",
+      {},
+      loadPicture(h("img", { alt: "" }), pictureUrl(boxes.image.id, CLOSE_UP.side, region)),
+      place(h("div.proposal"), asPercentOf(region, box), "%"),
+    );
+    const answers = [
+      button("Add", () => hints.accept(), { symbol: "yes", key: "Y" }),
+      button("No", () => hints.dismiss(), { symbol: "no", key: "N" }),
+    ];
     return h(
       "section.misses",
       {},
-      h("h2", {}, "Possible miss"),
-      h("p", {}, "Is the dotted box with the ? a ", h("b", {}, first.class_name), "?", more),
-      button("Yes, add it", () => hints.accept(), { symbol: "yes", key: "Y" }),
-      button("No", () => hints.dismiss(), { symbol: "no", key: "N" }),
+      h("p", {}, "A missed ", h("b", {}, name), "?", others.length > 0 && ` (${others.length} more)`),
+      closeUp,
+      h("div.choices", {}, answers),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { acceptedNear } from "../accepted.js";
 import { get } from "../api.js";
-import { count, h, icon } from "../dom.js";
+import { count, h, icon, number } from "../dom.js";
 import { changesBetween } from "./boxes.js";
 import { Editor } from "./editor.js";
 import { wholePictureUrl } from "./viewport.js";
@@ -33,6 +33,11 @@ function missedStrip(names) {
   return h("div.strip.missed", {}, icon("tag"), h("p", {}, text));
 }
 
+function sweepProgress({ images, images_complete: complete }) {
+  const bar = h("progress", { max: images, value: complete, "aria-label": "Complete images" });
+  return h("span.share", {}, bar, `${number(complete)} of ${count(images, "image")} complete`);
+}
+
 function wordingOf({ sweep, class_names: names }) {
   // A dozen names would fill the heading, and the side panel lists them.
   const wanted = names.length > MOST_NAMES_LISTED ? "object of the classes listed" : listed(names);
@@ -59,6 +64,7 @@ export function drawingView(app, task, { saved, save, submit }) {
     image: task.image,
     items: saved ?? task.labels,
     save,
+    standing: task.sweep && sweepProgress,
     wantedClasses: [...missed, ...task.class_names],
     hints: task.hints,
     banner: missed.length > 0 && missedStrip(missed),

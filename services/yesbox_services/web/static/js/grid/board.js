@@ -4,6 +4,7 @@
 import { openMenu } from "../dialogs.js";
 import { button, chip, fill, h, kbd } from "../dom.js";
 import { ARROWS, bind, DIGITS, SHIFTED_ARROWS } from "../keys.js";
+import { dismiss, notify } from "../notices.js";
 import { Work } from "../work.js";
 import { markForClass, tally } from "./marks.js";
 import { Selection } from "./selection.js";
@@ -18,6 +19,7 @@ import { WholeImage } from "./whole_image.js";
  *   which says what a click does; perhaps `forAll` as `{ label, keys, change(marks) }`;
  * - `describe(mark, item)`, and `settle(mark, item, isSeen)`, the mark that an item really gets;
  * - `submitLabel(marks)` and `submit(marks)`; perhaps `onMarks(marks)` and `mount(signal)`;
+ * - unless it is a task, `hasChanges(marks)`;
  * - the switches `isTask`, `allowsRelabel` and `allowsUpTo`, and perhaps `editorHash(item)`.
  */
 export class Board {
@@ -26,6 +28,7 @@ export class Board {
   #work;
   #selection;
   #tiles;
+  #isSubmitted = false;
   #tally = h("p.tally", { role: "status" });
   #submitButton = button("Record", () => this.#submit(), { look: "primary", key: "Enter" });
   #wholeImage = new WholeImage({ onToggle: () => this.#render(), onEdit: () => this.#edit() });
@@ -54,12 +57,13 @@ export class Board {
     return this.#tiles.someAre("failed");
   }
 
+  layOut() {
+    this.#selection.cells = this.#tiles.fit();
+  }
+
   mount(signal) {
     const { grid, well } = this.#tiles;
-    const fit = () => {
-      this.#selection.cells = this.#tiles.fit([well.clientWidth, well.clientHeight]);
-    };
-    const resizing = new ResizeObserver(fit);
+    const resizing = new ResizeObserver(() => this.layOut());
     resizing.observe(well);
     signal.addEventListener("abort", () => resizing.disconnect());
     this.#work.addEventListener("change", () => this.#render());
@@ -69,8 +73,9 @@ export class Board {
       event.preventDefault();
       this.#openMenu(this.#selection.cursor, { x: event.clientX, y: event.clientY });
     });
+    this.#warnOnLeaving(signal);
     this.#setup.mount?.(signal);
-    fit();
+    this.layOut();
     grid.focus({ preventScroll: true });
   }
 
@@ -140,6 +145,13 @@ export class Board {
     const { items, settle } = this.#setup;
     const isSeen = (index) => this.#tiles.crops[index].pictureState !== "failed";
     return this.#work.value.map((mark, index) => settle(mark, items[index], isSeen(index)));
+  }
+
+  #warnOnLeaving(signal) {
+    const isUnsaved = () => !this.#isSubmitted && this.#setup.hasChanges?.(this.#marks);
+    const warning = `${this.#setup.name}: you left marks unsaved. They wait for you on that page.`;
+    if (isUnsaved()) dismiss("marks");
+    signal.addEventListener("abort", () => isUnsaved() && notify("marks", warning));
   }
 
   #markAll({ change }) {
@@ -219,7 +231,9 @@ export class Board {
     if (this.#submitButton.disabled) return;
     // Nothing is recorded for tiles that are out of sight, behind the image or below the fold.
     if (this.#wholeImage.isOpen) return this.#wholeImage.toggle(false);
-    if (!this.#tiles.revealMore()) this.#setup.submit(this.#marks);
+    if (this.#tiles.revealMore()) return;
+    this.#isSubmitted = true;
+    this.#setup.submit(this.#marks);
   }
 }
 

@@ -59,6 +59,7 @@ export async function datasetView(app) {
       mark.verdict === "no" ? "Remove" : (mark.class_name ?? item.class_name),
     settle: (mark, _, isSeen) => (isSeen ? mark : YES),
     editorHash: ({ id, image }) => `#image/${image.id}/${id}`,
+    hasChanges: (marks) => changed(marks).length > 0,
     submitLabel(marks) {
       const total = changed(marks).length;
       if (total > 0) return `Apply ${count(total, "change")}`;

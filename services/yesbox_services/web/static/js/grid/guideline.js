@@ -13,9 +13,11 @@ export function guidelineStrip(project, className) {
   const more = button("Guideline", showAll, { look: "quiet", key: "G" });
   const element = h("div.strip.guideline", {}, icon("note"), text, more);
   const update = () => {
-    text.textContent = project.guidelineOf(className);
-    element.hidden = text.textContent === "";
+    const guideline = project.guidelineOf(className);
+    if (text.textContent !== guideline) text.textContent = guideline;
+    element.hidden = guideline === "";
   };
+  update();
   return {
     element,
     binding: bind(["g"], "The class’s guideline", showAll),

@@ -114,7 +114,7 @@ function invitationFor({ corrections_invited: invited }, marks) {
 
 function stopUnlikelyButton(app) {
   const stop = attempt(async () => {
-    await app.queue.releaseAll();
+    await app.queue.release();
     app.queue.includesUnlikely = false;
     app.redraw();
   });

@@ -41,7 +41,7 @@ export async function tagsView(app) {
   const guideline = guidelineStrip(project, name);
 
   return new Board(app, {
-    name: `Images to tag with ${name}`,
+    name: `Tags of ${name}`,
     items,
     marks: items.map(({ id, stored }) => saved[id] ?? stored),
     save: (work) => storage.updateDraft(draft, { work: { ...saved, ...work } }),
@@ -81,6 +81,7 @@ export async function tagsView(app) {
     describe: (mark) => CAPTIONS[mark.verdict],
     // An accepted box settles the matter.
     settle: (mark, item, isSeen) => (isSeen && !item.isBoxed ? mark : item.stored),
+    hasChanges: (marks) => changesIn(marks).length > 0,
     submitLabel(marks) {
       const total = changesIn(marks).length;
       return total > 0 ? `Save ${count(total, "tag")}` : pager.hasNext ? "Next page" : "Done";

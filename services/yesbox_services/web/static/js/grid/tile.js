@@ -37,7 +37,7 @@ export class Tile {
       );
     this.element = h(
       "div.tile",
-      { role: "option", id: `crop-${index}`, "data-index": index, title: item.title },
+      { role: "option", id: `tile-${item.id}`, "data-index": index, title: item.title },
       h(
         "div.picture",
         {},

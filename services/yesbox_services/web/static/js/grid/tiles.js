@@ -41,8 +41,8 @@ export class Tiles {
   }
 
   /** Returns the `[row, column]` of each crop. */
-  fit([width, height]) {
-    const room = [width - 2 * PADDING[0], height - 2 * PADDING[1]];
+  fit() {
+    const room = [this.well.clientWidth - 2 * PADDING[0], this.well.clientHeight - 2 * PADDING[1]];
     const { columns, tileWidth } = fitTiles(this.spans, this.#aspect, ...room);
     this.grid.style.gridTemplateColumns = `repeat(${columns}, ${tileWidth}px)`;
     for (const { element, first, last } of this.#tracks) {
@@ -63,7 +63,7 @@ export class Tiles {
       const [commonest] = tally(marks.slice(first, last + 1)).sort((a, b) => b[1] - a[1]);
       element.dataset.verdict = commonest[0];
     }
-    this.grid.setAttribute("aria-activedescendant", `crop-${cursor}`);
+    this.grid.setAttribute("aria-activedescendant", this.crops[cursor].element.id);
   }
 
   /** Scrolls on if some are below the fold, and returns whether it had to. */

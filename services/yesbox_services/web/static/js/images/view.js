@@ -2,31 +2,33 @@
 
 import { pictureUrl } from "../api.js";
 import { ask } from "../dialogs.js";
-import { button, count, h, place } from "../dom.js";
-import { asPercentOf, boxOf, pageSizeForWindow } from "../grid/layout.js";
+import { button, clamp, count, h, place } from "../dom.js";
+import { asPercentOf, boxOf } from "../grid/layout.js";
 import { ARROWS, bind } from "../keys.js";
 import { announce } from "../notices.js";
 import { Pager } from "../pager.js";
 import { dropZone } from "./drop_zone.js";
 
 const THUMBNAIL_SIDE = 320;
-const THUMBNAIL_AREA = 190 * 200;
+const COLUMN_WIDTH = 210;
+const ROWS = 6;
 
 export async function imagesView(app) {
   const { project, uploader } = app;
   const { may_manage: mayManage } = project.person;
   const pager = new Pager(app, "images");
-  const limit = pageSizeForWindow(THUMBNAIL_AREA);
+  const columns = clamp(Math.round(innerWidth / COLUMN_WIDTH), 2, 12);
+  const limit = columns * ROWS;
   const [{ items }] = await Promise.all([pager.load("images", { limit }), project.refresh()]);
   const cards = items.map((item) => thumbnail(item, mayManage));
   const list = h("div.thumbnails", {}, cards);
+  list.style.setProperty("--columns", columns);
   const zone = mayManage && dropZone(uploader);
   const selection = mayManage && selectionTools(app, items, list);
   const hint = items.length > 0 ? "Open one to draw, change or delete its boxes." : "";
   const heading = [h("h1", {}, count(project.info.image_count, "image")), h("p.hint", {}, hint)];
 
   function move({ key }) {
-    const columns = getComputedStyle(list).gridTemplateColumns.split(" ").length;
     const [across, down] = ARROWS[key];
     const at = cards.findIndex((card) => card.contains(document.activeElement));
     cards[at < 0 ? 0 : at + across + down * columns]?.querySelector("a").focus();
@@ -111,7 +113,7 @@ function confirmDeletion(app, doomed) {
   async function run() {
     await app.outbox.caughtUp();
     // A task that is held might show one of them.
-    await Promise.all(Object.values(app.queues).map((queue) => queue.releaseAll()));
+    await Promise.all(Object.values(app.queues).map((queue) => queue.release()));
     await app.project.change("images/delete", { image_ids: doomed.map(({ image }) => image.id) });
     announce("images", `Deleted ${images}.`);
     app.redraw();

@@ -30,7 +30,7 @@ export function trainingCards(project, signal) {
   const train = button("Train now", act("training"), {
     title: "Training starts by itself as you review. This trains on everything at once.",
   });
-  const measure = h("p.hint", {}, "AP50 on held-out verdicts; the ring is in use");
+  const measure = h("p.hint", {}, "AP50 on held-out verdicts. The one in use is ringed.");
   return {
     quality: card("Model quality by round", measure, plot),
     models: card("Models and jobs", mayManage && train, models, jobs),
