@@ -31,7 +31,7 @@ def test_the_most_doubted_boxes_come_first_and_any_can_be_changed(backend, open_
     review.expect_heading("street_0.jpg")
     review.wait_until_ready()
     review.press("ArrowDown", "Enter")
-    expect(review.tiles.locator(".note")).to_contain_text("corrected")
+    expect(review.tiles).to_contain_text("corrected")
     review.press("Shift+F", "2")
     expect(review.page.get_by_text("No such box")).to_be_visible()
 

@@ -52,7 +52,7 @@ export function ask({ title, label, isFinal = false, run }, ...children) {
   (form.querySelector("input, select, textarea") ?? (isFinal ? cancel : confirm)).focus();
 }
 
-/** `groups` are arrays of `{ label, symbol?, key?, run }`. Each entry shows its key, to teach it. */
+/** `groups` are arrays of `{ label, symbol?, key?, run }`. Entries show their keys. */
 export function openMenu(label, groups, { x, y }) {
   const choose = (item) => {
     menu.close();

@@ -63,7 +63,7 @@ export function mountHeader(app, { undo, showKeys, showProjects }) {
 function describeProgress({ boxes, likely_candidates: likely, model_version: version }) {
   return [
     h("span", {}, h("b", {}, number(boxes)), boxes === 1 ? " box" : " boxes"),
-    likely > 0 && h("span", {}, h("b", {}, number(likely)), " to judge"),
+    likely > 0 && h("span", {}, h("b", {}, number(likely)), " queued"),
     version && h("span", {}, "model ", h("b", {}, `v${version}`)),
   ];
 }

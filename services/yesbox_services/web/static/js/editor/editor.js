@@ -186,7 +186,9 @@ export class Editor {
     const onScreen = (element, box) => place(element, this.#viewport.toScreen(box));
     const outline = ({ class_name: name, box }, index) => {
       const handles = index === selected && HANDLES.map((edges) => h(`i.handle.${edges}`));
-      const element = h("div.box", {}, h("span.tag", {}, name), handles);
+      // With one class a name says nothing, and may hide an object.
+      const tag = this.#app.project.classNames.length > 1 && h("span.tag", {}, name);
+      const element = h("div.box", {}, tag, handles);
       element.classList.toggle("selected", index === selected);
       return onScreen(coloured(element, name, this.#app.project), box);
     };

@@ -53,7 +53,14 @@ export function sidePanel(project, { boxes, hints, snapper, wantedClasses }) {
     return h(
       "section.misses",
       {},
-      h("p", {}, "A missed ", h("b", {}, name), "?", others.length > 0 && ` (${others.length} more)`),
+      h(
+        "p",
+        {},
+        "A missed ",
+        h("b", {}, name),
+        "?",
+        others.length > 0 && ` (${others.length} more)`,
+      ),
       closeUp,
       h("div.choices", {}, answers),
     );

@@ -76,8 +76,8 @@ export async function datasetView(app) {
 }
 
 function notesOn({ origin, doubt, reviewer }, { progress }) {
-  const note = progress.model_version ? `${origin} · doubt ${percent(doubt)}` : origin;
-  return { note, title: reviewer && `${origin} by ${reviewer}` };
+  const notes = [origin, progress.model_version && `doubt ${percent(doubt)}`];
+  return { notes, title: reviewer && `${origin} by ${reviewer}` };
 }
 
 function send(outbox, { id, image, box, crowd, difficult, class_name: oldClass }, mark) {

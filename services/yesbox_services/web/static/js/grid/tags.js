@@ -110,7 +110,7 @@ function itemOf({ image, labels, tags }, className) {
     id: image.id,
     image,
     title: image.names[0],
-    note: boxes > 0 && `has ${count(boxes, "box", "boxes")}`,
+    notes: [boxes > 0 && `has ${count(boxes, "box", "boxes")}`],
     isBoxed: boxes > 0,
     stored: said === undefined ? SKIP : said ? YES : NO,
   };

@@ -14,7 +14,10 @@ export class Tile {
   #position;
   #region;
 
-  /** An item has an `image`, and may have a `box` and a `note`. A tool is `{ symbol, title, run }`. */
+  /**
+   * An item has an `id` and an `image`, and may have a `box`, a `title` and two `notes`.
+   * A tool is `{ symbol, title, run(index) }`.
+   */
   constructor(item, index, aspect, { tools, onPictureChange }) {
     const becomes = (state) => () => {
       this.element.dataset.picture = this.pictureState = state;
@@ -43,7 +46,7 @@ export class Tile {
         {},
         picture,
         item.box && this.#outline("div.proposal", item.box),
-        item.note && h("span.note", {}, item.note),
+        item.notes?.filter(Boolean).map((text) => h("span.note", {}, text)),
       ),
       h("div.caption", {}, this.#caption, tools.map(tool)),
     );
