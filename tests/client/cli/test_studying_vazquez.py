@@ -11,6 +11,9 @@ from typer.testing import CliRunner
 from yesbox.cli.studying_vazquez import vazquez
 from yesbox.errors import InvalidInput
 from yesbox.pedestrian_sets import read_pedestrian_sets
+from yesbox_vision.detectors.course import Effort
+from yesbox_vision.detectors.hog.bootstrapping import Plan
+from yesbox_vision.detectors.hog.training import PLANS
 from yesbox_vision.virtual_world import PERSON, empty_scene, pedestrian_scenes, write_street_dataset
 
 
@@ -56,6 +59,7 @@ def boxes_in(images):
 
 def test_one_command_draws_the_figures_for_several_test_sets(inria, tmp_path, monkeypatch):
     use_small_virtual_model(tmp_path / "cache", monkeypatch)
+    monkeypatch.setitem(PLANS, Effort.FULL, Plan(50, 1, 5, 50, max_pixels=1e5))
     street, out = tmp_path / "$treet_$", tmp_path / "out"
     write_street_dataset(street, 1, size_wh=(640, 480))
     said = study(inria / "Train", "--test", inria / "Test", "--test", street, "--out", out).stdout

@@ -142,7 +142,8 @@ def fit_templates(
         for label, pupil in pupils.items():
             templates[label] = pupil.fit(options.c, seed)
             progress(1)
-    return Fitted(templates, sum(map(len, rejected.values())))
+    # A box that was rejected for several classes of one shape counts once.
+    return Fitted(templates, len({row.tobytes() for rows in rejected.values() for row in rows}))
 
 
 def _random_negatives(

@@ -83,6 +83,8 @@ def hard_negatives(
     for label, level, scores in score_maps(pixels, templates, zooms, scan):
         window = templates[label].window
         rows, columns = np.nonzero(scores > MARGIN_SCORE)
+        if not len(rows):
+            continue
         free = background.is_free(level.boxes(window, rows, columns), label)
         rows, columns = rows[free], columns[free]
         for index in np.argsort(-scores[rows, columns])[:count]:

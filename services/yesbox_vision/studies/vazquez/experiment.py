@@ -92,7 +92,6 @@ def run_study(
     *,
     seed: int,
     report: ReportProgress,
-    effort: Effort = Effort.FULL,
 ) -> Results:
     """`photos` are for training, and `empty` have no pedestrian."""
     check_test_sets(tests)
@@ -112,7 +111,7 @@ def run_study(
     templates, negatives = training.learn(
         lessons,
         dict.fromkeys(range(len(variants)), PEDESTRIAN),
-        replace(training.PLANS[effort], max_boxes=4 * MAX_PEDESTRIANS),
+        replace(training.PLANS[Effort.FULL], max_boxes=4 * MAX_PEDESTRIANS),
         options,
         seed,
         lambda step, done: report(step, 0.5 + 0.35 * done),
