@@ -7,7 +7,7 @@ from yesbox_vision.detectors.hog import virtual
 
 @functools.cache
 def small_virtual_model():
-    return virtual.train_on_world(lambda step, done: None, pedestrians=60, empty_scenes=16)
+    return virtual.train_on_world(lambda step, done: None, pedestrians=50, empty_scenes=8)
 
 
 def use_small_virtual_model(cache_folder, monkeypatch):

@@ -40,9 +40,9 @@ class Scene:
         objects = [thing for thing in things if thing.label is not None]
         return cls(
             image,
-            as_boxes([thing.box for thing in objects]) / SUPERSAMPLING,
+            as_boxes(np.array([thing.box for thing in objects]) / SUPERSAMPLING),
             np.array([thing.label for thing in objects], dtype=np.int64),
-            as_boxes([thing.sprite.bounds() for thing in objects]) / SUPERSAMPLING,
+            as_boxes(np.array([thing.sprite.bounds() for thing in objects]) / SUPERSAMPLING),
             objects,
         )
 

@@ -82,4 +82,4 @@ def sample_tile(pattern: Pattern, strength: float, random: Random) -> Pixels:
 def _tile(pattern: Pattern, variant: int) -> Pixels:
     field = pattern(np.random.default_rng(variant))
     field = (field - field.mean()) / field.std()
-    return np.clip(128 + _DEVIATION * field, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(128 + _DEVIATION * field, 0, 255), np.uint8)

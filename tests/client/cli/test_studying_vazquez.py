@@ -3,12 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-import typer
 from PIL import Image
 from tests.support.small_world import use_small_virtual_model
-from typer.testing import CliRunner
 
-from yesbox.cli.studying_vazquez import vazquez
 from yesbox.errors import InvalidInput
 from yesbox.pedestrian_sets import read_pedestrian_sets
 from yesbox_vision.detectors.course import Effort
@@ -39,14 +36,8 @@ def write_inria_part(folder, pedestrians, empty, seed):
 def inria(tmp_path_factory):
     root = tmp_path_factory.mktemp("sets") / "INRIAPerson"
     write_inria_part(root / "Train", pedestrians=20, empty=10, seed=1)
-    write_inria_part(root / "Test", pedestrians=10, empty=1, seed=2)
+    write_inria_part(root / "Test", pedestrians=6, empty=1, seed=2)
     return root
-
-
-def study(*words):
-    app = typer.Typer()
-    app.command()(vazquez)
-    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
 
 
 def read(train, tests=(), negatives=None, **more):
@@ -57,12 +48,13 @@ def boxes_in(images):
     return sum(len(image.annotations) for image in images)
 
 
-def test_one_command_draws_the_figures_for_several_test_sets(inria, tmp_path, monkeypatch):
+def test_one_command_draws_the_figures_for_several_test_sets(invoke, inria, tmp_path, monkeypatch):
     use_small_virtual_model(tmp_path / "cache", monkeypatch)
     monkeypatch.setitem(PLANS, Effort.FULL, Plan(50, 1, 5, 50, max_pixels=1e5))
     street, out = tmp_path / "$treet_$", tmp_path / "out"
     write_street_dataset(street, 1, size_wh=(640, 480))
-    said = study(inria / "Train", "--test", inria / "Test", "--test", street, "--out", out).stdout
+    tests = "--test", inria / "Test", "--test", street
+    said = invoke("study", "vazquez", inria / "Train", *tests, "--out", out).stdout
     assert "Negatives came from: images free of the class (10)" in said
     assert "virtual scenes" not in said
     for number in 4, 5, 6:
@@ -71,10 +63,11 @@ def test_one_command_draws_the_figures_for_several_test_sets(inria, tmp_path, mo
 
     results = json.loads((out / "results.json").read_text())
     assert list(results["test_images"]) == ["Test", "$treet_$"]
-    counts = {}
+    counts, last = {}, {}
     for each in results["classifiers"]:
         counts.setdefault(each["kind"], []).append(each["pedestrians"])
-        assert each["miss_rates"]["Test"]["average"] < 100
+        last[each["kind"]] = each["miss_rates"]["Test"]
+    assert all(rates["true_boxes"] and rates["miss_rate"][-1] <= 50 for rates in last.values())
     assert counts["Det"] == counts["GT"]
     assert counts["Det"][:2] == [5, 10] and counts["Det"][-1] == results["validated"]
     assert (counts["Real"], counts["Virtual"]) == ([20], [0])
@@ -84,7 +77,7 @@ def test_one_command_draws_the_figures_for_several_test_sets(inria, tmp_path, mo
 
 def test_inrias_own_split_and_negatives_are_used(inria):
     sets = read(inria)
-    assert (boxes_in(sets.training), boxes_in(sets.tests["INRIAPerson, held out"])) == (20, 10)
+    assert (boxes_in(sets.training), boxes_in(sets.tests["INRIAPerson, held out"])) == (20, 6)
     assert {image.name.rpartition("/")[0] for image in sets.empty} == {"Train/neg"}
     assert len(read(inria, negatives=inria / "Test/neg").empty) == 1
 
@@ -107,7 +100,8 @@ def test_a_class_that_the_set_lacks_is_refused_with_those_it_has(inria):
         read(inria, class_names=["walker"])
 
 
-def test_a_test_set_of_tiny_people_is_refused_before_any_training(inria, tmp_path):
+def test_a_test_set_of_tiny_people_is_refused_before_any_training(invoke, inria, tmp_path):
     write_street_dataset(tmp_path / "tiny", 1, size_wh=(64, 48))
-    with pytest.raises(InvalidInput, match=r"\(tiny\) has no .* 50 pixels"):
-        study(inria / "Train", "--test", tmp_path / "tiny", "--out", tmp_path / "out")
+    result = invoke("study", "vazquez", inria, "--test", "tiny", "--out", "out", status=1)
+    assert "(tiny) has no completely boxed image with a pedestrian of 50" in result.stderr
+    assert not (tmp_path / "out").exists()

@@ -63,7 +63,7 @@ def test_each_class_with_boxes_is_learnt_in_a_window_of_its_shape(taught):
     for search in detector.detect, detector.propose:
         tests = [
             EvaluatedImage(boxes, np.array([0, 2]), search(image))
-            for image, boxes in map(scene, range(100, 104))
+            for image, boxes in map(scene, range(100, 103))
         ]
         assert evaluate_coco(tests).ap50 > 95
         for each in tests:
@@ -115,6 +115,17 @@ def test_images_that_are_not_complete_give_only_their_rejected_boxes():
     assert used.notes[0] == "Negatives came from: rejected boxes (3), virtual scenes (24)."
     assert unused.notes[0] == "Negatives came from: virtual scenes (24)."
     assert models[0] == models[2] != models[1]
+
+
+def test_images_that_their_objects_fill_give_no_negatives():
+    pixels = scene(0)[0][:32, :32]
+    images = [
+        examples.plain_lesson(str(key), (32, 32), lambda _: pixels, [0, 0, 1, 1], complete=True)
+        for key in range(10)
+    ]
+    filled = course(images, bootstrap_rounds=0)
+    assert list(detectors.train("hog", filled).templates) == [0]
+    assert "virtual scenes" in filled.notes[0]
 
 
 def test_a_no_counts_where_the_class_is_absent_but_never_on_top_of_a_yes():

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from yesbox_vision.boxes import Floats
+from yesbox_vision.boxes import Detections, Floats
 from yesbox_vision.detectors.hog import examples
 from yesbox_vision.detectors.hog.negatives import (
     MARGIN_SCORE,
@@ -31,8 +32,6 @@ _BIAS_SCALE = 10
 _RANDOM_PER_IMAGE = 10
 # Negatives this far outside the margin do not shape the SVM, and make room for new ones.
 _EASY_SCORE = MARGIN_SCORE - 0.1
-# Classes share one allowance of time and memory, that of this many classes on their own.
-_FULLY_SERVED_CLASSES = 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class Plan:
     negatives_a_round: int
     # The largest level that is mined.
     max_pixels: float
+    # With more classes than this, each gets fewer boxes and negatives.
+    fully_served: int = 4
 
 
 @dataclass
@@ -102,7 +103,7 @@ def fit_templates(
     images = [images[index] for index in random.permutation(len(images))]
     backgrounds = [backgrounds[index] for index in random.permutation(len(backgrounds))]
     rounds = plan.rounds if options.bootstrap_rounds is None else options.bootstrap_rounds
-    share = min(_FULLY_SERVED_CLASSES / len(shapes), 1) ** 0.5
+    share = min(plan.fully_served / len(shapes), 1) ** 0.5
 
     def stage(name: str, number: int) -> Callable[[float], None]:
         return lambda done: report(name, (number + done) / (rounds + 1))
@@ -116,11 +117,18 @@ def fit_templates(
     positives = gather(images, examples.accepted, mirror=True)
     rejections = partial(examples.rejected, only_where_absent=not options.use_rejected)
     rejected = gather(images, rejections, mirror=False)
-    pupils = {}
-    for label, shape in shapes.items():
-        own = [each for each in backgrounds if label in each.labels]
-        drawn = _random_negatives(own, label, shape, len(positives[label]), random, tick)
-        pupils[label] = _Pupil(shape, positives[label], drawn + rejected[label])
+    counts = {label: len(rows) for label, rows in positives.items()}
+    places = _random_places(backgrounds, shapes, counts, random)
+    drawn = gather(
+        [each.image for each in backgrounds if each.image.key in places],
+        lambda image: Detections.join(places[image.key]),
+        limit=max(counts.values()),
+        mirror=False,
+    )
+    pupils = {
+        label: _Pupil(shape, positives[label], drawn[label] + rejected[label])
+        for label, shape in shapes.items()
+    }
     templates = {label: pupil.fit(options.c, seed) for label, pupil in pupils.items()}
 
     scan = Scan(TESTING.scale_step, TESTING.stride, plan.max_pixels)
@@ -146,23 +154,24 @@ def fit_templates(
     return Fitted(templates, len({row.tobytes() for rows in rejected.values() for row in rows}))
 
 
-def _random_negatives(
+def _random_places(
     backgrounds: Sequence[Background],
-    label: int,
-    shape: Shape,
-    count: int,
+    shapes: Mapping[int, Shape],
+    counts: Mapping[int, int],
     random: np.random.Generator,
-    tick: Callable[[float], None],
-) -> list[Floats]:
-    each = max(_RANDOM_PER_IMAGE, math.ceil(count / len(backgrounds)))
-    boxes = {
-        background.image.key: random_boxes(background, label, shape, each, random)
-        for background in backgrounds
-    }
-    images = [background.image for background in backgrounds]
-    return examples.gather(
-        images, lambda image: boxes[image.key], {label: shape}, limit=count, mirror=False, tick=tick
-    )[label]
+) -> dict[str, list[Detections]]:
+    """Free boxes by their image's key. All classes start at the same end, to decode few images."""
+    places = defaultdict(list)
+    for label, missing in counts.items():
+        own = [background for background in backgrounds if label in background.labels]
+        each = max(_RANDOM_PER_IMAGE, math.ceil(missing / len(own)))
+        for background in own:
+            boxes = random_boxes(background, label, shapes[label], each, random)[:missing]
+            places[background.image.key].append(boxes)
+            missing -= len(boxes)
+            if not missing:
+                break
+    return places
 
 
 def _turn(backgrounds: Sequence[Background], number: int, count: int) -> list[Background]:

@@ -45,6 +45,11 @@ def resized(image: Pixels, size_wh: tuple[int, int]) -> Pixels:
     return np.asarray(cv2.resize(image, size_wh, interpolation=method), np.uint8)
 
 
+def halved(image: Pixels) -> Pixels:
+    """Far quicker than shrinking by any other factor."""
+    return resized(image, (max(image.shape[1] // 2, 1), max(image.shape[0] // 2, 1)))
+
+
 def cut_window(image: Pixels, window: Window, box: Floats) -> Pixels:
     """The canonical window around a box, and one more cell all round to give its edge gradients.
 

@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from yesbox_vision.boxes import Detections, Floats, Pixels, as_boxes, best_iou, box_sides, scale_of
-from yesbox_vision.detectors.hog.descriptor import cut_window, describe
+from yesbox_vision.detectors.hog.descriptor import cut_window, describe, halved
 from yesbox_vision.detectors.hog.template import Shape
+from yesbox_vision.detectors.hog.window import Window
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.sessions import images_at_once
 
 # Nearer to an accepted box than this, a window shows too much of the object to be a negative.
 MAX_NEGATIVE_IOU = 0.3
+_MIN_CUT_ZOOM = 0.25
 
 # Descriptors by label.
 Examples = dict[int, list[Floats]]
@@ -110,10 +112,20 @@ def _describe_boxes(
     boxes = found.boxes * scale_of(image.size_wh)
     zoom = max(window.zooms(box[None])[0] for window, box in zip(windows, boxes, strict=True))
     pixels = image.pixels(math.ceil(min(zoom, 1) * max(image.size_wh)))
-    boxes = found.boxes * scale_of((pixels.shape[1], pixels.shape[0]))
-    rows = []
-    for label, window, box in zip(found.labels.tolist(), windows, boxes, strict=True):
-        cutout = cut_window(pixels, window, box)
+    octaves, rows = [pixels], []
+    for label, window, box in zip(found.labels.tolist(), windows, found.boxes, strict=True):
+        cutout = _cut_from_octaves(octaves, window, box)
         views = [cutout, cutout[:, ::-1]] if mirror else [cutout]
         rows += [(label, describe(view, window)) for view in views]
     return rows
+
+
+def _cut_from_octaves(octaves: list[Pixels], window: Window, fractions: Floats) -> Pixels:
+    """Cuts a large box from a halved copy of the image, which it adds to the list if need be."""
+    for pixels in octaves:
+        box = fractions * scale_of((pixels.shape[1], pixels.shape[0]))
+        if window.zooms(box[None])[0] >= _MIN_CUT_ZOOM:
+            break
+        if pixels is octaves[-1]:
+            octaves.append(halved(pixels))
+    return cut_window(pixels, window, box)

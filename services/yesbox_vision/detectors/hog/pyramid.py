@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from yesbox_vision.boxes import Floats, Integers, Pixels, scale_of
-from yesbox_vision.detectors.hog.descriptor import block_grid, resized
+from yesbox_vision.detectors.hog.descriptor import block_grid, halved, resized
 from yesbox_vision.detectors.hog.window import BLOCK_LENGTH, CELL, Window
 
 # Room for a window's margin and a little more, so that objects at the border are found.
@@ -70,10 +70,11 @@ def levels(image: Pixels, first_zoom: float, scan: Scan) -> Iterator[Level]:
     power = round(math.log(first_zoom, scan.scale_step))
     while min(width, height) * (zoom := scan.scale_step**power) >= _MIN_SIDE:
         size_wh = round(width * zoom), round(height * zoom)
-        # Halving is quick, and makes every later level cheap.
         while image.shape[0] >= 2 * size_wh[1]:
-            image = resized(image, (max(image.shape[1] // 2, 1), image.shape[0] // 2))
-        padded = cv2.copyMakeBorder(resized(image, size_wh), *[PADDING] * 4, cv2.BORDER_REPLICATE)
+            image = halved(image)
+        padded = cv2.copyMakeBorder(
+            resized(image, size_wh), PADDING, PADDING, PADDING, PADDING, cv2.BORDER_REPLICATE
+        )
         stride = scan.stride if math.prod(size_wh) <= _MAX_FINE_PIXELS else CELL
         yield Level(zoom, size_wh, stride, block_grid(np.asarray(padded), stride))
         power -= 1

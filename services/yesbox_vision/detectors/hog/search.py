@@ -74,7 +74,8 @@ def cluster(windows: Detections) -> Detections:
     mean of the boxes close to it, which lies between the steps of the search.
     """
     left = _best_first(windows)[:_MAX_WINDOWS]
-    boxes, scores = [], []
+    boxes: list[Floats] = []
+    scores: list[float] = []
     while len(left) and len(boxes) < MAX_DETECTIONS:
         leader, areas = left.boxes[:1], box_sides(left.boxes).prod(axis=1)
         joins = shared_areas(leader, left.boxes)[0] >= _SAME_OBJECT * areas

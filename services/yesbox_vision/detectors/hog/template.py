@@ -55,7 +55,7 @@ class Template(Shape):
             "winSize": self.window.size_wh,
             **OPENCV_SETTINGS,
             # Through text, for the shortest digits that give the same float32.
-            "SVMDetector": [float(str(value)) for value in np.float32([*self.weights, self.bias])],
+            "SVMDetector": [float(str(value)) for value in (*self.weights, np.float32(self.bias))],
             "object_size": self.window.object_wh,
             "zoom": self.reach.zoom,
             "zoomed_long_side": self.reach.long_side,

@@ -1,6 +1,7 @@
 """Trains `hog` on a project: step s3 of Vázquez et al., for any number of classes."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from yesbox_vision.boxes import box_sides, scale_of
 from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.hog.bootstrapping import Plan, fit_templates
 from yesbox_vision.detectors.hog.model import HogModel
-from yesbox_vision.detectors.hog.negatives import Background
+from yesbox_vision.detectors.hog.negatives import Background, random_boxes
 from yesbox_vision.detectors.hog.options import Options
 from yesbox_vision.detectors.hog.template import Reach, Shape, Template
 from yesbox_vision.detectors.hog.virtual import bare_backgrounds
@@ -16,9 +17,25 @@ from yesbox_vision.detectors.hog.window import Window
 from yesbox_vision.detectors.lessons import LabelledImage, ReportProgress
 
 PLANS = {
-    Effort.ROUND: Plan(300, rounds=2, images_a_round=20, negatives_a_round=500, max_pixels=1e6),
-    Effort.THOROUGH: Plan(1500, 3, images_a_round=120, negatives_a_round=1200, max_pixels=2e6),
-    Effort.FULL: Plan(2500, rounds=4, images_a_round=320, negatives_a_round=2000, max_pixels=3e6),
+    Effort.ROUND: Plan(
+        max_boxes=250,
+        rounds=2,
+        images_a_round=12,
+        negatives_a_round=500,
+        max_pixels=7e5,
+        fully_served=1,
+    ),
+    Effort.THOROUGH: Plan(
+        max_boxes=1500,
+        rounds=3,
+        images_a_round=80,
+        negatives_a_round=1200,
+        max_pixels=2e6,
+        fully_served=2,
+    ),
+    Effort.FULL: Plan(
+        max_boxes=2500, rounds=4, images_a_round=320, negatives_a_round=2000, max_pixels=3e6
+    ),
 }
 # A class with fewer images to take negatives from gets virtual scenes as well.
 MIN_REAL_BACKGROUNDS = 10
@@ -50,9 +67,7 @@ def learn(
 ) -> tuple[dict[int, Template], str]:
     """Returns the templates by label, and a sentence on where the negatives came from."""
     real = _real_backgrounds(images, shapes)
-    lacking = frozenset(
-        label for label in shapes if _count_with_room(real, label) < MIN_REAL_BACKGROUNDS
-    )
+    lacking = frozenset(label for label in shapes if not _suffice(real, label, shapes[label]))
     # The paper has about one empty image for each pedestrian.
     most_boxes = int(np.bincount(np.concatenate([image.labels for image in images])).max())
     scenes = min(max(most_boxes, _MIN_VIRTUAL_SCENES), plan.rounds * plan.images_a_round)
@@ -103,11 +118,12 @@ def _describe_negatives(real: Sequence[Background], virtual_scenes: int, rejecte
     return f"Negatives came from: {used}."
 
 
-def _count_with_room(backgrounds: Sequence[Background], label: int) -> int:
-    """An image that its objects, or a crowd, all but fill may have no window to give."""
-
-    def has_room(image: LabelledImage) -> bool:
-        taken = np.concatenate([image.boxes[image.labels == label], image.ignored])
-        return bool(box_sides(taken).prod(axis=1).sum() < 0.6)
-
-    return sum(label in each.labels and has_room(each.image) for each in backgrounds)
+def _suffice(backgrounds: Sequence[Background], label: int, shape: Shape) -> bool:
+    """An image that its objects, or a crowd, all but fill has no window to give."""
+    random = np.random.default_rng(0)
+    with_room = (
+        background
+        for background in backgrounds
+        if label in background.labels and random_boxes(background, label, shape, 10, random)
+    )
+    return len(list(islice(with_room, MIN_REAL_BACKGROUNDS))) == MIN_REAL_BACKGROUNDS
