@@ -198,7 +198,10 @@ class _Planner:
         if expected < audit_policy.smallest_useful_band(scope.project.precision):
             return False
         state.audit_stage = AuditStage.MINING
-        if self._counts.example_classes and self._thorough_training_is_due():
+        outdated = not state.trained_thoroughly or policy.round_is_due(
+            self._counts, state.trained_lessons
+        )
+        if self._counts.example_classes and outdated:
             self._train(thorough=True)
         return True
 
