@@ -37,6 +37,14 @@ class ScoreMemory:
         scores = np.zeros((len(proposals), len(labels)), np.float32)
         self._entries[key] = _Entry(proposals, sorted(labels), scores)
 
+    def replace_proposals(self, key: str, proposals: Floats) -> None:
+        """For proposals that improve during training. Eq. 7 hands them the old ones' scores."""
+        old = self._entries[key]
+        self.add(key, proposals, old.labels)
+        new = self._entries[key]
+        overlaps = box_iou(proposals, old.proposals)
+        new.scores = propagate(new.scores, overlaps, old.scores, self._options)
+
     def sample(self, key: str, rng: np.random.Generator, *, mirrored: bool = False) -> Detections:
         """Up to K pseudo boxes for each class, with their scores."""
         entry = self._entries[key]

@@ -10,6 +10,7 @@ import numpy as np
 from yesbox_vision.boxes import Floats, as_boxes
 from yesbox_vision.detectors.course import Course
 from yesbox_vision.detectors.lessons import LabelledImage
+from yesbox_vision.detectors.quick.extractor import Features
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec, precision_for
 from yesbox_vision.semiweak.classifier import TagClassifier, fit_classifier
 from yesbox_vision.semiweak.memory import ScoreMemory
@@ -59,11 +60,20 @@ def prepare(
 def train_classifier(
     course: Course, images: Sequence[LabelledImage], spec: FeatureSpec
 ) -> TagClassifier:
-    rng = np.random.default_rng(course.seed)
-    limit = min(CLASSIFIER_IMAGES, max(CLASSIFIER_BYTES // spec.max_bytes, 1))
-    chosen = spread_over_classes(images, limit, rng)
+    examples = classifier_examples(course, images, spec)
+    return fit_classifier(*examples, len(course.class_ids), np.random.default_rng(course.seed))
+
+
+def classifier_examples(
+    course: Course, images: Sequence[LabelledImage], spec: FeatureSpec
+) -> tuple[list[LabelledImage], list[Features]]:
+    """As many as it needs and memory holds. Those with boxes teach most, and get up to half."""
+    limit = min(CLASSIFIER_IMAGES, max(CLASSIFIER_BYTES // spec.max_bytes, 2))
+    boxed = spread_over_classes([image for image in images if len(image.boxes)], limit // 2)
+    others = [image for image in images if not len(image.boxes)]
+    chosen = [*boxed, *spread_over_classes(others, limit - len(boxed))]
     maps = for_each(course, "Learning the tags", lambda i: course.load_features(i, spec), chosen)
-    return fit_classifier(chosen, maps, len(course.class_ids), rng)
+    return chosen, maps
 
 
 def guess_tags(

@@ -71,3 +71,27 @@ def test_a_no_pushes_down_its_own_class_and_hardly_another():
     assert own_objects[1:].tolist() == [0, 0]
     assert own_classes[0, 0] > 0 > own_classes[0, 1]
     assert own_objects[0] > 100 * other_objects[0]
+
+
+def tag_gradients(boxes=NONE, labels=NO_LABELS, **tags):
+    cells = centres(1, 1)
+    objects, classes = torch.zeros(1, requires_grad=True), torch.zeros(1, 2, requires_grad=True)
+    found = torch.tensor([[0.1, 0.1, 0.9, 0.9]], requires_grad=True)
+    target = DenseTarget(boxes, labels, NONE, NO_LABELS, NONE, 0, **tags)
+    loss, _ = dense_loss(DenseOutput(objects, classes, found), cells, target)
+    return torch.autograd.grad(loss, [objects, classes, found])
+
+
+def test_an_absent_class_renames_an_object_and_only_all_of_them_deny_it():
+    objects, classes, _ = tag_gradients(absent=(0,))
+    # The object score squared, times the softmax's gradient.
+    assert (objects.item(), classes[0].tolist()) == (0, pytest.approx([0.125, -0.125]))
+    assert tag_gradients(absent=(0, 1))[0] > 0
+
+
+def test_a_pseudo_box_with_no_trust_teaches_only_its_class():
+    box, label = torch.tensor([[0.0, 0, 1, 1]]), torch.tensor([1])
+    objects, classes, boxes = tag_gradients(box, label, trust=(0,))
+    assert not objects.any() and not boxes.any()
+    assert classes[0, 1] < 0
+    assert all(each.any() for each in tag_gradients(box, label, trust=(1,)))

@@ -12,6 +12,10 @@ from yesbox_vision.detectors.quick.dense_head import DenseOutput
 BOX_LOSS_WEIGHT = 2.0
 SAME_BOX_IOU = 0.5
 NEAR_BOX_IOU = 0.3
+# A pseudo box is often the head's own, so their IoU overstates that with the object.
+PSEUDO_QUALITY = 0.8
+# A box that overlaps a pseudo box by more is a part or a repeat of its object.
+DUPLICATE_IOU = 0.2
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,14 @@ class DenseTarget:
     ignored: Tensor
     # How surely a cell about which nothing was said is background, from 0 to 1.
     background_weight: float
+    # The classes that tags rule out.
+    absent: tuple[int, ...] = ()
+    # The last of `boxes` are pseudo boxes. For each, how surely it is an object, from 0 to 1.
+    trust: tuple[float, ...] = ()
+
+    @property
+    def real_count(self) -> int:
+        return len(self.boxes) - len(self.trust)
 
 
 def assign_cells(centres: Tensor, boxes: Tensor) -> Tensor:
@@ -57,8 +69,12 @@ def background_weights(boxes: Tensor, target: DenseTarget) -> Tensor:
         centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
         inside = (centres > target.ignored[:, :2]) & (centres < target.ignored[:, 2:])
         weights[inside.all(dim=2).any(dim=1)] = 0
-    if len(target.boxes):
-        weights[box_iou(boxes, target.boxes).amax(dim=1) > SAME_BOX_IOU] = 1
+    real, pseudo = target.boxes[: target.real_count], target.boxes[target.real_count :]
+    if len(pseudo):
+        repeats = (box_iou(boxes, pseudo) > DUPLICATE_IOU) * weights.new_tensor(target.trust)
+        weights = weights.maximum(repeats.amax(dim=1))
+    if len(real):
+        weights[box_iou(boxes, real).amax(dim=1) > SAME_BOX_IOU] = 1
     return weights
 
 
@@ -68,7 +84,21 @@ def rejection_loss(output: DenseOutput, free: Tensor, target: DenseTarget) -> Te
     cells, rejections = (refused & free[:, None]).nonzero(as_tuple=True)
     shares = output.class_logits[cells].softmax(dim=1)
     share = shares.gather(1, target.rejected_labels[rejections, None])[:, 0]
-    scores = (output.object_logits[cells].sigmoid() * share).clamp(max=1 - 1e-4)
+    return _false_score_loss(output.object_logits[cells].sigmoid() * share)
+
+
+def absence_loss(output: DenseOutput, free: Tensor, absent: tuple[int, ...]) -> Tensor:
+    """No cell is of an absent class. One that looks like an object is of one of the others."""
+    share = output.class_logits[free].softmax(dim=1)[:, list(absent)].sum(dim=1)
+    objectness = output.object_logits[free].sigmoid()
+    if len(absent) == output.class_logits.shape[1]:
+        return _false_score_loss(objectness)
+    # Lowering the object score instead would teach it to overlook what it cannot yet name.
+    return (-torch.log1p(-share.clamp(max=1 - 1e-4)) * objectness.detach() ** 2).sum()
+
+
+def _false_score_loss(scores: Tensor) -> Tensor:
+    scores = scores.clamp(max=1 - 1e-4)
     return (-torch.log1p(-scores) * scores**2).sum()
 
 
@@ -83,18 +113,22 @@ def dense_loss(output: DenseOutput, centres: Tensor, target: DenseTarget) -> tup
 
     with torch.no_grad():
         weights = background_weights(output.boxes, target)
-        weights[positive] = 1
+        trust = weights.new_tensor([1] * target.real_count + [*target.trust])[owned]
+        weights[positive] = trust
         quality = torch.zeros_like(weights)
         if len(owned):
-            overlaps = box_iou(found_boxes, target.boxes)
-            quality[positive] = overlaps.gather(1, owned[:, None])[:, 0].clamp(min=0.3)
+            overlaps = box_iou(found_boxes, target.boxes).gather(1, owned[:, None])[:, 0]
+            discount = torch.where(owned < target.real_count, 1, PSEUDO_QUALITY)
+            quality[positive] = overlaps.clamp(min=0.3) * discount
 
     object_loss = (quality_focal_loss(output.object_logits, quality) * weights).sum()
-    box_loss = generalized_box_iou_loss(found_boxes, true_boxes)
+    box_loss = generalized_box_iou_loss(found_boxes, true_boxes) * trust
     class_loss = functional.cross_entropy(
         output.class_logits[positive], target.labels[owned], reduction="none", label_smoothing=0.02
     )
     total = object_loss + (shares * (BOX_LOSS_WEIGHT * box_loss + class_loss)).sum()
     if len(target.rejected):
         total = total + rejection_loss(output, ~positive, target)
+    if target.absent:
+        total = total + absence_loss(output, ~positive, target.absent)
     return total, float(shares.sum())

@@ -1,72 +1,97 @@
 """Fits the dense head on cached feature maps."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from yesbox_vision.boxes import Floats, box_sides, scale_of
-from yesbox_vision.detectors.course import LoadFeatures
+from yesbox_vision.boxes import Detections, Floats
+from yesbox_vision.detectors.course import Course
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput, cell_centres
 from yesbox_vision.detectors.quick.dense_loss import DenseTarget, dense_loss
-from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
-from yesbox_vision.detectors.quick.optimising import Part, optimise
+from yesbox_vision.detectors.quick.optimising import Cycle, Part, optimise
+from yesbox_vision.detectors.quick.pseudo_boxes import Sampler
+from yesbox_vision.detectors.quick.syllabus import BATCH, MEMORY_BYTES, Syllabus
+from yesbox_vision.detectors.quick.windows import cut_window
+from yesbox_vision.semiweak.memory import ScoreMemory
 from yesbox_vision.sessions import images_at_once
 
-BATCH = 4
 LEARNING_RATE = 6e-3
-# Larger maps are trained on in windows, so a step costs the same at any resolution.
-WINDOW_CELLS = 32
-WINDOWS_ON_A_BOX = 0.8
-RESCALED_SHARE = 0.5
-MIN_SCALE, MAX_SCALE = 0.25, 1.2
-MIN_RESCALED_CELLS = 1.2
-# In an image that is not complete, a cell about which nothing was said may still be an object.
-UNJUDGED_WEIGHT = 0.1
-# More images than fit this are gone through in turns.
-MEMORY_BYTES = 600_000_000
+# A tagged image comes up only a few times, so its map is read when it is needed.
+TAGGED_AT_ONCE = 8
+# Up to the first score a pseudo box teaches only its class. From the second it counts as true.
+TRUSTED_SCORES = (0.35, 0.6)
 
 
 def fit_head(
     head: DenseHead,
-    images: Sequence[LabelledImage],
-    load_features: LoadFeatures,
-    spec: FeatureSpec,
-    steps: int,
+    cycle: Cycle,
+    course: Course,
+    syllabus: Syllabus,
+    memory: ScoreMemory,
     rng: np.random.Generator,
     on_progress: Callable[[float], None],
+    after_step: Callable[[], None],
 ) -> None:
-    turns = math.ceil(len(images) * spec.max_bytes / MEMORY_BYTES)
+    """Goes on from the cycle's step."""
+    turns = max(math.ceil(len(syllabus.boxed) * syllabus.spec.max_bytes / MEMORY_BYTES), 1)
+    steps_a_turn = math.ceil(cycle.steps / turns)
+    sampler = Sampler(head, memory, syllabus.map_boxes)
     device = head.locate.weight.device
-    done = 0.0
 
-    def load(image: LabelledImage) -> Tensor:
-        on_progress(done)
-        return torch.from_numpy(load_features(image, spec)).to(device)
+    def load_one(image: LabelledImage) -> Tensor:
+        on_progress(cycle.step / cycle.steps)
+        return torch.from_numpy(course.load_features(image, syllabus.spec)).to(device)
+
+    def load(images: Sequence[LabelledImage]) -> list[Tensor]:
+        with ThreadPoolExecutor(images_at_once()) as pool:
+            return list(pool.map(load_one, images))
+
+    def tagged_maps() -> Iterator[tuple[LabelledImage, Tensor]]:
+        seen = int(syllabus.tagged_counts[: cycle.step].sum())
+        order = itertools.islice(itertools.cycle(syllabus.tagged), seen, None)
+        while True:
+            chunk = list(itertools.islice(order, TAGGED_AT_ONCE))
+            yield from zip(chunk, load(chunk), strict=True)
+
+    def part_for(image: LabelledImage, features: Tensor, pseudo: Detections) -> Part:
+        window, target = cut_window(features, _with_boxes(image, pseudo), rng)
+        if syllabus.uses_tags and not image.complete:
+            trust = np.interp(pseudo.scores, TRUSTED_SCORES, (0, 1))
+            absent = sorted(image.absent - image.present)
+            target = replace(target, absent=tuple(absent), trust=tuple(trust.tolist()))
+        return partial(_loss, head, window, target)
 
     def batches() -> Iterator[list[Part]]:
-        for turn in range(turns):
-            part = images[turn::turns]
-            with ThreadPoolExecutor(images_at_once()) as pool:
-                maps = list(pool.map(load, part))
+        tagged = tagged_maps()
+        for turn in range(cycle.step // steps_a_turn, turns):
+            boxed = syllabus.boxed[turn::turns]
+            maps = load(boxed)
             if not head.project.mean.any():
-                head.project.standardise_for(torch.cat([m.flatten(0, 1)[::4] for m in maps[:32]]))
-            chances = sampling_chances(part)
-            for _ in range(math.ceil(steps / turns)):
-                picks = rng.choice(len(part), BATCH, p=chances)
-                yield [partial(_loss, head, *cut_window(maps[i], part[i], rng)) for i in picks]
+                some = maps[:32] + load(syllabus.tagged[: max(TAGGED_AT_ONCE - len(maps), 0)])
+                head.project.standardise_for(torch.cat([m.flatten(0, 1)[::4] for m in some]))
+            chances = sampling_chances(boxed) if boxed else None
+            for step in range(cycle.step, (turn + 1) * steps_a_turn):
+                count = syllabus.tagged_counts[step]
+                picks = rng.choice(len(boxed), BATCH - count, p=chances)
+                parts = [part_for(boxed[i], maps[i], Detections.of()) for i in picks]
+                for image, features in itertools.islice(tagged, count):
+                    parts.append(part_for(image, features, sampler.sample(image, features, rng)))
+                yield parts
             del maps
 
     def note(fraction: float) -> None:
-        nonlocal done
-        on_progress(done := fraction)
+        after_step()
+        on_progress(fraction)
 
-    optimise(head, batches(), steps, LEARNING_RATE, note)
+    optimise(cycle, batches(), note)
 
 
 def sampling_chances(images: Sequence[LabelledImage]) -> Floats:
@@ -77,57 +102,9 @@ def sampling_chances(images: Sequence[LabelledImage]) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def rescale(features: Tensor, boxes: Floats, rng: np.random.Generator) -> Tensor:
-    """Skips or repeats cells, which is close to the map of the same scene at another distance.
-
-    Without it, a model that was started on near objects never proposes the far ones.
-    """
-    rows, columns = features.shape[:2]
-    typical_side = float(np.median((box_sides(boxes) * [columns, rows]).min(axis=1)))
-    least = min(max(MIN_SCALE, MIN_RESCALED_CELLS / max(typical_side, 1e-3)), 1)
-    factor = math.exp(rng.uniform(math.log(least), math.log(MAX_SCALE)))
-
-    def picks(length: int) -> Tensor:
-        count = max(round(length * factor), 2)
-        return ((torch.arange(count) + 0.5) * length / count).long()
-
-    return features[picks(rows)][:, picks(columns)]
-
-
-def cut_window(
-    features: Tensor, image: LabelledImage, rng: np.random.Generator
-) -> tuple[Tensor, DenseTarget]:
-    """A part of the map, at times rescaled or mirrored, and its boxes in its own cells."""
-    if len(image.boxes) and rng.random() < RESCALED_SHARE:
-        features = rescale(features, image.boxes, rng)
-    grid = np.array([features.shape[1], features.shape[0]])
-    size = np.minimum(grid, WINDOW_CELLS)
-    origin = rng.integers(grid - size + 1)
-    scale = scale_of((int(grid[0]), int(grid[1])))
-    judged = np.concatenate([image.boxes, image.rejected.boxes]) * scale
-    if len(judged) and rng.random() < WINDOWS_ON_A_BOX:
-        centre = rng.choice(judged).reshape(2, 2).mean(axis=0)
-        origin = np.clip(centre - size * rng.uniform(0.2, 0.8, 2), 0, grid - size).astype(int)
-    (left, top), (width, height) = origin, size
-    window = features[top : top + height, left : left + width]
-    # A mirrored map is not quite the map of the mirrored image, but it is free and it helps.
-    mirrored = rng.random() < 0.5
-
-    def place(boxes: Floats) -> Tensor:
-        moved = boxes * scale - np.tile(origin, 2)
-        if mirrored:
-            moved = moved[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]
-        return torch.tensor(moved, dtype=torch.float32, device=features.device)
-
-    target = DenseTarget(
-        boxes=place(image.boxes),
-        labels=torch.tensor(image.labels, device=features.device),
-        rejected=place(image.rejected.boxes),
-        rejected_labels=torch.tensor(image.rejected.labels, device=features.device),
-        ignored=place(image.ignored),
-        background_weight=1 if image.complete else UNJUDGED_WEIGHT,
-    )
-    return window.flip(1) if mirrored else window, target
+def _with_boxes(image: LabelledImage, more: Detections) -> LabelledImage:
+    boxes, labels = (image.boxes, more.boxes), (image.labels, more.labels)
+    return replace(image, boxes=np.concatenate(boxes), labels=np.concatenate(labels))
 
 
 def _loss(head: DenseHead, window: Tensor, target: DenseTarget) -> tuple[Tensor, float]:

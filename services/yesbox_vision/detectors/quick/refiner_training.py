@@ -13,10 +13,10 @@ from torch import Tensor
 
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.extractor import Extractor
-from yesbox_vision.detectors.quick.feature_spec import FEATURE_WIDTH
+from yesbox_vision.detectors.quick.feature_spec import CROP_CELLS, CROP_CONTEXT, FEATURE_WIDTH
 from yesbox_vision.detectors.quick.jittered_crops import JitteredCrops, Teachers
-from yesbox_vision.detectors.quick.optimising import Part, optimise
-from yesbox_vision.detectors.quick.refiner import Refiner
+from yesbox_vision.detectors.quick.optimising import Cycle, Part, optimise
+from yesbox_vision.detectors.quick.refiner import VOTE_REACH, Refiner
 
 BATCH = 16
 LEARNING_RATE = 3e-3
@@ -26,11 +26,11 @@ EPOCHS = 11
 _CROPS = JitteredCrops()
 
 
-def choose_teachers(images: Sequence[LabelledImage], limit: int) -> Teachers:
+def choose_teachers(images: Sequence[LabelledImage], limit: int, *, or_verified: bool) -> Teachers:
     """Up to `limit` boxes: exact ones first, taken evenly from the classes."""
     ranked = []
     taken: dict[tuple[bool, int], int] = {}
-    only_verified = not any((image.exact | image.tight).any() for image in images)
+    only_verified = or_verified and not any((image.exact | image.tight).any() for image in images)
     for image in sorted(images, key=lambda image: image.key):
         for index in np.flatnonzero(image.exact | image.tight | only_verified):
             group = (not image.exact[index], int(image.labels[index]))
@@ -45,6 +45,18 @@ def choose_teachers(images: Sequence[LabelledImage], limit: int) -> Teachers:
 def fingerprint(teachers: Teachers) -> str:
     parts = sorted(image.key.encode() + boxes.tobytes() for image, boxes in teachers)
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def idle_refiner() -> Refiner:
+    """Leaves every box as it is."""
+    refiner = Refiner(FEATURE_WIDTH)
+    rough_box = 0.5 + torch.tensor([-0.5, -0.5, 0.5, 0.5]) / CROP_CONTEXT
+    with torch.no_grad():
+        refiner.vote.weight.zero_()
+        refiner.vote.bias.zero_()
+        drifted = refiner(torch.zeros(1, CROP_CELLS, CROP_CELLS, FEATURE_WIDTH))[0]
+        refiner.vote.bias[4:] = (rough_box - drifted) / VOTE_REACH
+    return refiner
 
 
 def fit_refiner(
@@ -73,5 +85,6 @@ def fit_refiner(
             yield [partial(loss, half) for half in halves]
 
     steps = max(EPOCHS * min(len(features), crops) // BATCH, 100)
-    optimise(refiner, batches(), steps, LEARNING_RATE, lambda done: on_progress(0.6 + 0.4 * done))
+    cycle = Cycle(refiner, steps, LEARNING_RATE)
+    optimise(cycle, batches(), lambda done: on_progress(0.6 + 0.4 * done))
     return refiner
