@@ -1,12 +1,16 @@
 import re
 import socket
+from contextlib import ExitStack
 
 import httpx
 import pytest
+from starlette.testclient import TestClient
 
+import yesbox
 from yesbox import InvalidInput
 from yesbox_services.web import ReviewServer
 from yesbox_services.web.app import review_app
+from yesbox_services.web.sign_in import TokenGuard
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +87,21 @@ def test_a_port_in_use_is_one_clear_line(backend, project):
         port = taken.getsockname()[1]
         with pytest.raises(InvalidInput, match=f"port {port}: .* Choose another"):
             ReviewServer(backend.client, project, port=port)
+
+
+def test_a_signed_in_reviewer_is_told_their_rights_and_kept_to_their_project(backend, project):
+    other = backend.project(images=0)
+    token = backend.client.admin.create_token("dana", "reviewer", projects=[project.name])
+    with ExitStack() as clients:
+
+        def connect(token):
+            return clients.enter_context(yesbox.connect(backend.services.address, token=token))
+
+        page = TestClient(TokenGuard(connect), headers={"Origin": "http://testserver"})
+        assert page.get(f"/projects/{project.id}/api/person").status_code == 401
+        page.post("/sign-in", data={"token": token})
+        person = page.get(f"/projects/{project.id}/api/person").json()
+        assert [name for name, value in person.items() if value] == ["has_signed_in"]
+        listed = page.get(f"/projects/{project.id}/api/projects").json()
+        assert [each["name"] for each in listed] == [project.name]
+        assert page.get(f"/projects/{other.id}/api/labels").status_code == 403
