@@ -4,11 +4,21 @@ import argparse
 import os
 import sys
 import traceback
+from contextlib import suppress
+from pathlib import Path
 
 from yesbox.errors import YesboxError
 from yesbox.supervisor import START_FAILED
 from yesbox.workspace import SERVICE_NAMES
 from yesbox_services.runtime.process import serve
+
+
+def _lower_priority(niceness: int) -> None:
+    os.nice(niceness)
+    # Linux may share the cores equally between sessions, whatever the niceness within each.
+    if os.getsid(0) == os.getpid():
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(niceness))
 
 
 def main() -> int:
@@ -20,7 +30,7 @@ def main() -> int:
     parser.add_argument("--nice", type=int, default=0, help="lower the priority by this much")
     options = parser.parse_args()
     if options.nice and sys.platform != "win32":
-        os.nice(options.nice)
+        _lower_priority(options.nice)
     # The client that started this process shows the last line of its output.
     try:
         serve(options.names, options.workspace, port=options.port, on_demand=options.on_demand)

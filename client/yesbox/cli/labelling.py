@@ -51,9 +51,11 @@ def label(
     full_install.require("The review page")
     if paths:
         find_images(paths)  # An empty folder is said at once, and leaves no workspace behind.
-    with target.connect(create=bool(paths)) as client, ExitStack() as importing:
+    # With nothing to import, a name that is not found is more likely mistyped than new.
+    create = bool(paths) or not (target.workspace or target.project)
+    with target.connect(create=create) as client, ExitStack() as importing:
         with output.progress_bar("Starting"):
-            if not paths:
+            if not create:
                 target.open(client)
             names, model = options.split_commas(classes), options.locate_model(pretrained_model)
             project = target.set_up(client, names, start, detector, model, source)

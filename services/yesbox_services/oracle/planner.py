@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement
 
 from yesbox.v1 import events_pb2 as events
+from yesbox.v1.oracle_pb2 import Task
 from yesbox.v1.resources_pb2 import START_TAGS
 from yesbox_services.oracle import audit_policy, audits, policy, queue
 from yesbox_services.oracle.audit_policy import AuditStage
@@ -132,7 +133,8 @@ class _Planner:
             return Step.MINING
         if self._has_voting:
             return Step.VOTES
-        if scope.exists(tasks, tasks.c.state == TaskState.LEASED):
+        out = scope.rows(scope.select(tasks, tasks.c.body).where(tasks.c.state == TaskState.LEASED))
+        if not all(Task.FromString(row.body).drawing.sweep for row in out):
             return Step.OTHER_REVIEWERS
         return Step.IMAGES if images_on_their_way else self._step_when_dry()
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from yesbox_vision.boxes import Detections, Flags, Floats, Integers
 
 _log = logging.getLogger(__name__)
+# It warns on every call that we ask for no scores by size.
+logging.getLogger("faster_coco_eval.core.cocoeval").setLevel(logging.ERROR)
 
 # Of one class in one image; the lowest scores beyond it are not counted.
 MAX_DETECTIONS = 100

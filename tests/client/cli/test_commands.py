@@ -111,7 +111,7 @@ def test_an_option_wins_over_the_other_ones_variable(invoke, server, project):
     ("words", "message"),
     [
         ("label empty", "no images in empty"),
-        ("label", "no workspace"),
+        ("label --workspace mistyped", "no workspace"),
         ("train", "no workspace"),
         ("detect empty --out x.json", "no images in empty"),
         ("detect pets --out x.json --model none.onnx", "no file none.onnx"),
