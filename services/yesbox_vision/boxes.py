@@ -22,11 +22,16 @@ def box_sides(boxes: Floats) -> Floats:
     return boxes[:, 2:] - boxes[:, :2]
 
 
+def shared_areas(first: Floats, second: Floats) -> Floats:
+    """(N, M) the area that each pair has in common."""
+    top_left = np.maximum(first[:, None, :2], second[None, :, :2])
+    sides = np.clip(np.minimum(first[:, None, 2:], second[None, :, 2:]) - top_left, 0, None)
+    return np.asarray(sides[..., 0] * sides[..., 1], np.float32)
+
+
 def box_iou(first: Floats, second: Floats) -> Floats:
     """(N, M) intersection over union; 0 for boxes with no area."""
-    top_left = np.maximum(first[:, None, :2], second[None, :, :2])
-    bottom_right = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    shared = np.clip(bottom_right - top_left, 0, None).prod(axis=2)
+    shared = shared_areas(first, second)
     union = box_sides(first).prod(axis=1)[:, None] + box_sides(second).prod(axis=1) - shared
     return np.asarray(shared / np.maximum(union, 1e-9), dtype=np.float32)
 

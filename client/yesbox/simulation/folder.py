@@ -18,7 +18,7 @@ from yesbox.simulation.settings import SimulationSettings
 from yesbox.simulation.truth import Truth
 from yesbox.types import ImageLabels, ImageState
 
-_RESULTS = ("labels.json", "model.onnx", "model.yml", "report.json", "report.html")
+_RESULTS = ("labels.json", "model.onnx", "model.json", "report.json", "report.html")
 
 
 def describe_run(dataset: Dataset, settings: SimulationSettings) -> dict[str, object]:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from yesbox_vision.boxes import Flags, Floats, as_boxes, box_iou, box_sides
+from yesbox_vision.boxes import Flags, Floats, as_boxes, box_iou, box_sides, shared_areas
 from yesbox_vision.evaluation.coco import EvaluatedImage
-from yesbox_vision.intersections import shared_areas
 
 MIN_OVERLAP = 0.5
 REASONABLE_HEIGHT = 50

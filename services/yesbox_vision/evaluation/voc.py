@@ -7,9 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from yesbox_vision.boxes import Flags, box_iou, box_sides
+from yesbox_vision.boxes import Flags, box_iou, box_sides, shared_areas
 from yesbox_vision.evaluation.coco import EvaluatedImage
-from yesbox_vision.intersections import shared_areas
 
 MIN_IOU = 0.5
 

@@ -14,6 +14,7 @@ from yesbox_vision.boxes import (
     best_iou,
     box_sides,
     scale_of,
+    shared_areas,
 )
 from yesbox_vision.detectors.hog.descriptor import descriptor_at
 from yesbox_vision.detectors.hog.examples import MAX_NEGATIVE_IOU
@@ -21,7 +22,6 @@ from yesbox_vision.detectors.hog.pyramid import MAX_ZOOM, Scan
 from yesbox_vision.detectors.hog.search import score_maps
 from yesbox_vision.detectors.hog.template import Shape, Template
 from yesbox_vision.detectors.lessons import LabelledImage
-from yesbox_vision.intersections import shared_areas
 
 # A window above this lies inside the SVM's margin, or beyond it.
 MARGIN_SCORE = -1.0

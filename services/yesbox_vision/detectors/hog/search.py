@@ -12,10 +12,10 @@ from yesbox_vision.boxes import (
     box_iou,
     box_sides,
     scale_of,
+    shared_areas,
 )
 from yesbox_vision.detectors.hog.pyramid import Level, Scan, levels
 from yesbox_vision.detectors.hog.template import Template
-from yesbox_vision.intersections import shared_areas
 
 # Of one class in one image.
 MAX_DETECTIONS = 300

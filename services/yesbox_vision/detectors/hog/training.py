@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from yesbox_vision.boxes import box_sides, scale_of
+from yesbox_vision.detectors import CannotLearn
 from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.hog.bootstrapping import Plan, fit_templates
 from yesbox_vision.detectors.hog.model import HogModel
@@ -43,11 +44,11 @@ _MIN_VIRTUAL_SCENES = 24
 
 
 def train(course: Course) -> HogModel:
-    """Raises ValueError if no image has a box."""
+    """Raises CannotLearn if no image has a box."""
     options = Options.model_validate(course.options.model_dump())
     shapes = shapes_of(course.images)
     if not shapes:
-        raise ValueError("hog learns only from boxes, and there are none. Accept or draw some.")
+        raise CannotLearn("hog learns only from boxes, and there are none. Accept or draw some.")
     templates, negatives = learn(
         course.images, shapes, PLANS[course.effort], options, course.seed, course.report
     )
