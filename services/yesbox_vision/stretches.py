@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from yesbox_vision.boxes import Detections, as_boxes
+from yesbox_vision.boxes import Detections, as_boxes, box_sides
 from yesbox_vision.mining import Mined
 from yesbox_vision.tracking import Tracker
 
 KEY_FRAME_SECONDS = 0.28
 # What is seen in fewer key frames is mostly flicker, and would cost a crop for every box.
 MIN_SIGHTINGS = 3
+# On each side.
+STEADYING_SIGHTINGS = 2
 
 # Each box with the index of its frame.
 Track = list[tuple[int, Mined]]
@@ -29,7 +31,7 @@ def key_frames(seconds: Sequence[float]) -> list[int]:
 
 
 def link(found: Mapping[int, Sequence[Mined]], seconds: Sequence[float]) -> list[Track]:
-    """`found` is by the index of each key frame."""
+    """`found` is by the index of each key frame, in fractions of the frame."""
     tracker, sightings = Tracker(), defaultdict(list)
     for index in sorted(found):
         mined = found[index]
@@ -47,8 +49,21 @@ def link(found: Mapping[int, Sequence[Mined]], seconds: Sequence[float]) -> list
     return [_filled(track, seconds) for track in sightings.values() if len(track) >= least]
 
 
+def _steadied(sightings: Track) -> Track:
+    """An object's size changes slowly, and a detector's idea of it from frame to frame."""
+    boxes = as_boxes([each.box for _, each in sightings])
+    centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, box_sides(boxes)
+    steadied = []
+    for place, (index, each) in enumerate(sightings):
+        reach = min(STEADYING_SIGHTINGS, place, len(sightings) - 1 - place)
+        half = np.median(sides[place - reach : place + reach + 1], axis=0) / 2
+        box = np.concatenate([centres[place] - half, centres[place] + half]).clip(0, 1)
+        steadied.append((index, replace(each, box=box)))
+    return steadied
+
+
 def _filled(sightings: Track, seconds: Sequence[float]) -> Track:
-    seen = dict(sightings)
+    seen = dict(_steadied(sightings))
     times = [seconds[index] for index in seen]
     corners = as_boxes([each.box for each in seen.values()]).T
     prior = statistics.fmean(each.prior for each in seen.values())

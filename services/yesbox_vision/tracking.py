@@ -15,7 +15,7 @@ from yesbox_vision.boxes import Detections, Floats, as_boxes, box_iou, box_sides
 BUFFER = 0.3
 MIN_IOU = 0.3
 # A link must beat every rival for either of its ends by this much IoU.
-MIN_LEAD = 0.1
+MIN_LEAD = 0.05
 # Of a box's area from one frame to the next.
 MAX_GROWTH = 2.0
 MAX_MISSED_FRAMES = 1

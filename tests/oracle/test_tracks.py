@@ -41,10 +41,10 @@ def places(boxes):
 
 def test_a_yes_to_a_few_crops_spreads_along_the_track_and_undo_takes_it_back(tracked):
     assert [(crop.track, crop.box.x1) for crop in tracked.page.crops] == [
-        ("walker", x) for x in (0, 20, 39)
+        ("walker", x) for x in (3, 19, 36)
     ]
     tracked.project.answer_page(tracked.page, [True] * 3)
-    assert places(tracked.boxes("verified")) == [0, 20, 39]
+    assert places(tracked.boxes("verified")) == [3, 19, 36]
     assert len(tracked.boxes("tracked")) == FRAMES - 3
     again = tracked.project.undo(tracked.page)
     assert not tracked.boxes("tracked")
@@ -54,11 +54,11 @@ def test_a_yes_to_a_few_crops_spreads_along_the_track_and_undo_takes_it_back(tra
 
 def test_a_yes_does_not_spread_towards_a_no_and_that_part_is_asked_once_more(tracked):
     tracked.project.answer_page(tracked.page, [True, True, False])
-    assert places(tracked.boxes("tracked")) == list(range(1, 20))
+    assert places(tracked.boxes("tracked")) == [n for n in range(19) if n != 3]
     rest = tracked.project.next_task()
-    assert places(rest.crops) == [21, 38]
+    assert places(rest.crops) == [23, 35]
     tracked.project.answer_page(rest, [True, False])
-    assert len(tracked.boxes("tracked")) == 19
+    assert len(tracked.boxes("tracked")) == 18
     assert not isinstance(tracked.project.next_task(), yesbox.Page)
 
 
@@ -75,8 +75,8 @@ def test_only_frames_that_nobody_has_judged_or_holds_are_released(tracked):
     assert not release().released_image_ids
     tracked.project.answer_page(tracked.page, [True, True, False])
     outcome = release()
-    assert list(outcome.released_image_ids) == tracked.image_ids[21:39]
-    assert len(outcome.judged_image_ids) == 22
+    assert list(outcome.released_image_ids) == [*tracked.image_ids[20:36], *tracked.image_ids[37:]]
+    assert len(outcome.judged_image_ids) == 21
     with pytest.raises(yesbox.NotFound):
         tracked.project.edit_image(tracked.image_ids[30], yesbox.ImageEdit(complete=True))
 

@@ -25,7 +25,7 @@ def test_an_object_keeps_its_number_over_one_missed_frame_but_not_two():
 
 
 def test_tracks_end_where_two_objects_could_be_swapped():
-    before, _, during = follow(walkers(0, 40), walkers(8, 32), walkers(19, 21))[0:3]
+    before, _, during = follow(walkers(0, 40), walkers(8, 32), walkers(19.8, 20.2))[0:3]
     assert not set(before) & set(during)
 
 
@@ -42,11 +42,13 @@ def test_no_number_is_given_twice_in_a_frame(frames):
 
 def test_a_stretch_is_filled_in_between_its_key_frames_and_flicker_is_dropped():
     def seen(left):
-        return Mined(np.array([left, 0, left + 20, 60], np.float32), 1, 1, False, 0.8, None)
+        return Mined(np.array([left, 0, left + 20, 60], np.float32) / 1000, 1, 1, False, 0.8, None)
 
     seconds = [n / 10 for n in range(20)]
     keys = stretches.key_frames(seconds)
     assert keys == [0, 3, 6, 9, 12, 15, 18, 19]
     found = {n: [seen(2 * n), *([seen(300)] if n == 6 else [])] for n in keys}
     (track,) = stretches.link(found, seconds)
-    assert [(n, round(float(each.box[0]))) for n, each in track] == [(n, 2 * n) for n in range(20)]
+    assert [(n, round(1000 * float(each.box[0]))) for n, each in track] == [
+        (n, 2 * n) for n in range(20)
+    ]

@@ -1,5 +1,6 @@
 """A track is judged by a few of its crops, and a yes spreads to the frames between two of them."""
 
+import bisect
 import itertools
 import math
 import uuid
@@ -16,19 +17,23 @@ from yesbox_services.oracle.tables import candidates
 from yesbox_services.oracle.verdict_log import Kind, Writer, standing_facts
 
 # No box is accepted unseen further than half this many frames from one that was seen.
-MAX_GAP = 24
+MAX_GAP = 30
+# A track begins and ends where its object is half in view. The outer crops are this far inside.
+INSET = 3
 # After a no, a part of a track that is this long is asked about again, once.
 MIN_RETRIED = 8
 _WAITING = (queue.State.LEASED, queue.State.VOTING)
 
 
 def gather(scope: Scope, row: Row[Any], max_crops: int) -> list[Row[Any]]:
-    """Makes a tile of a candidate's track, and returns the crops to show: its ends, and between."""
+    """Makes a tile of a candidate's track, and returns the crops to show, evenly spread."""
     on_track = queue.matching(scope, candidates.c.track == row.track)
     members = [m for m in on_track if m.state == queue.State.OPEN and m.class_id == row.class_id]
     members = sorted(members, key=lambda member: member.frame)[: (max_crops - 1) * MAX_GAP + 1]
     gaps = math.ceil((len(members) - 1) / MAX_GAP)
-    places = {round(step * (len(members) - 1) / max(gaps, 1)) for step in range(gaps + 1)}
+    inset = min(INSET, len(members) // 4)
+    span = len(members) - 1 - 2 * inset
+    places = {inset + round(step * span / max(gaps, 1)) for step in range(gaps + 1)}
     tile = {"tile": uuid.uuid4().hex, "state": queue.State.FOLLOWING}
     changes = [tile | {"key": m.id, "shown": i in places} for i, m in enumerate(members)]
     scope.update_each(candidates, "id", changes)
@@ -46,18 +51,16 @@ def spread(scope: Scope, writer: Writer, tiles: Collection[str]) -> None:
         shown = [member for member in members if member.shown]
         if any(member.state in _WAITING for member in shown):
             continue
-        for before, after in itertools.pairwise(shown):
-            between = [
-                member
-                for member in members
-                if member.state == queue.State.FOLLOWING
-                and before.frame <= member.frame <= after.frame
-            ]
+        unseen = [member for member in members if member.state == queue.State.FOLLOWING]
+        # The few frames beyond the outer crops go with their neighbours.
+        borders = [member.frame for member in shown[1:-1]]
+        for part, (before, after) in enumerate(itertools.pairwise(shown)):
+            between = [m for m in unseen if bisect.bisect(borders, m.frame) == part]
             if before.accepted_class_id and before.accepted_class_id == after.accepted_class_id:
                 _accept(scope, writer, between, before.accepted_class_id)
             else:
                 _set_aside(scope, between)
-        # Any that are left lay beside a frame that has been deleted.
+        # Some are left if the tile has lost a crop, with its frame.
         queue.dissolve_tiles(scope, [tile])
 
 
