@@ -2,7 +2,8 @@
 
 python benchmarks/tags.py gain CACHE DATA/chess:0.05 DATA/rice-pests:0.1 --seeds 3
 python benchmarks/tags.py start CACHE DATA/rice-pests --effort round
-python benchmarks/tags.py proposals CACHE DATA/rice-pests
+python benchmarks/tags.py maps CACHE DATA/rice-pests:0.1
+python benchmarks/tags.py proposals CACHE DATA/rice-pests:0.1
 
 A set is FOLDER, or FOLDER:SHARE with the share of its training photos that keep their boxes. The
 others get a tag, present or absent, for every class. CACHE keeps the features between runs.
@@ -106,6 +107,27 @@ def start(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[str,
     }
 
 
+def maps(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[str, float]:
+    """The boxes that `start` learns from, and the tags that §4.2 would guess."""
+    boxed, others, _ = data.split(share, seed)
+    course = course_for(data, list(map(data.as_tags, others)), effort, seed)
+    from_tags = train_classifier(course, course.images, spec := FeatureSpec())
+    from_boxes = train_classifier(course, boxed, spec)
+    ious, guessed, right = [], 0, 0
+    for image in others:
+        features, labels = data.features(image, spec), set(image.labels.tolist())
+        found = from_tags.best_boxes(features, sorted(labels))
+        for box, label in zip(found.boxes, found.labels, strict=True):
+            ious += [*best_iou(box[None], image.boxes[image.labels == label])]
+        present, _ = from_boxes.guess(features)
+        guessed, right = guessed + len(present), right + len(present & labels)
+    return {
+        f"Map's box at IoU {RIGHT_IOU}, %": 100 * (np.array(ious) >= RIGHT_IOU).mean(),
+        "Guessed tags: precision, %": 100 * right / max(guessed, 1),
+        "Recall, %": 100 * right / len(ious),
+    }
+
+
 def proposals(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[str, float]:
     """Selective search on some of the tagged images, with and without §4.1's filter."""
     boxed, others, _ = data.split(share, seed)
@@ -126,7 +148,7 @@ def proposals(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (gain, guess, start, proposals)}
+    measures = {each.__name__: each for each in (gain, guess, start, maps, proposals)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -12,5 +12,5 @@ def near_any(regions: Floats, areas: Floats) -> Flags:
     """(N,) which regions overlap or contain one of the areas. All of them, if none does."""
     starts_before = (regions[:, None, :2] <= areas[:, :2]).all(axis=2)
     ends_after = (regions[:, None, 2:] >= areas[:, 2:]).all(axis=2)
-    near = (best_iou(regions, areas) > MIN_IOU) | (starts_before & ends_after).any(axis=1)
+    near = (best_iou(regions, areas) > MIN_IOU) | np.any(starts_before & ends_after, axis=1)
     return np.asarray(near if near.any() else ~near)

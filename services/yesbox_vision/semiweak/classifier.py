@@ -25,6 +25,8 @@ CLEAR_CONTRASTS = (0.75, 1.15)
 # Of a class's map, the part that looks for any class. It keeps a map off the class's usual scenery.
 SHARED_PART = 0.5
 PRESENT_PEAK, ABSENT_PEAK = 0.7, 0.5
+# Of the highest peak. Classes that look alike all fire on one object.
+RIVAL_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class TagClassifier:
         """§4.2: the classes that are present, and those that are absent. Some may be neither."""
         scores = _scores(features, self.mean, self.naming)
         peaks = (scores * (scores == scores.max(axis=2, keepdims=True))).max(axis=(0, 1))
-        present = np.flatnonzero(peaks > PRESENT_PEAK)
+        present = np.flatnonzero(peaks > max(PRESENT_PEAK, RIVAL_SHARE * peaks.max()))
         absent = np.flatnonzero((peaks < ABSENT_PEAK) & self.naming.any(axis=0))
         return frozenset(present.tolist()), frozenset(absent.tolist())
 

@@ -72,7 +72,8 @@ def test_a_box_that_had_a_no_is_not_sampled_again():
     sampler = Sampler(DenseHead(FEATURE_WIDTH, 2), ScoreMemory(course.options), map_boxes)
     image, truth = tagged(0), boxed(0).boxes
     cells = torch.tensor(features(image))
-    assert sampler.sample(image, cells, rng).boxes.tolist() == truth.tolist()
+    found = sampler.sample(image, cells, rng)
+    assert found.boxes[found.scores > 0].tolist() == truth.tolist()
     refused = replace(image, rejected=Detections.of(truth, [1], [0]))
     assert best_iou(truth, sampler.sample(refused, cells, rng).boxes) <= 0.5
 

@@ -12,7 +12,7 @@ from yesbox_vision.detectors.quick.dense_head import DenseOutput
 BOX_LOSS_WEIGHT = 2.0
 SAME_BOX_IOU = 0.5
 NEAR_BOX_IOU = 0.3
-# A pseudo box is often the head's own, so their IoU overstates that with the object.
+# A pseudo box is rough, so the IoU with it overstates that with the object.
 PSEUDO_QUALITY = 0.8
 # A box that overlaps a pseudo box by more is a part or a repeat of its object.
 DUPLICATE_IOU = 0.2

@@ -26,8 +26,6 @@ from yesbox_vision.sessions import images_at_once
 LEARNING_RATE = 6e-3
 # A tagged image comes up only a few times, so its map is read when it is needed.
 TAGGED_AT_ONCE = 8
-# Up to the first score a pseudo box teaches only its class. From the second it counts as true.
-TRUSTED_SCORES = (0.35, 0.6)
 
 
 def fit_head(
@@ -64,9 +62,11 @@ def fit_head(
     def part_for(image: LabelledImage, features: Tensor, pseudo: Detections) -> Part:
         window, target = cut_window(features, _with_boxes(image, pseudo), rng)
         if syllabus.uses_tags and not image.complete:
-            trust = np.interp(pseudo.scores, TRUSTED_SCORES, (0, 1))
             absent = sorted(image.absent - image.present)
-            target = replace(target, absent=tuple(absent), trust=tuple(trust.tolist()))
+            target = replace(target, absent=tuple(absent), trust=tuple(pseudo.scores.tolist()))
+            if image.unboxed - set(pseudo.labels[pseudo.scores > 0].tolist()):
+                # An object is known to be somewhere in what would count as background.
+                target = replace(target, background_weight=0)
         return partial(_loss, head, window, target)
 
     def batches() -> Iterator[list[Part]]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import OneCycleLR
 
 from yesbox_vision.sessions import core_count
 
@@ -24,7 +25,7 @@ class Cycle:
         self.optimiser = torch.optim.AdamW(
             network.parameters(), learning_rate, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
         )
-        self._schedule_from = lambda step: torch.optim.lr_scheduler.OneCycleLR(
+        self._schedule_from: Callable[[int], OneCycleLR] = lambda step: OneCycleLR(
             self.optimiser,
             learning_rate,
             total_steps=steps,

@@ -1,15 +1,15 @@
 """Pseudo boxes for a tagged image, sampled as in Meethal et al.
 
-The proposals cost nothing once the features exist: the head's own boxes, and one box for each
-class from its activation map. Every score estimates a box's IoU with an object, so they compete.
+They cost nothing once the features exist. The head's own boxes are the proposals, and teach only
+classes: a head that learns edges from them drifts. Objects and edges come from activation maps.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.special import expit, logit
+from scipy.special import logit
 from torch import Tensor
 from torchvision.ops import nms
 
@@ -27,10 +27,12 @@ MAX_PROPOSALS = 100
 MIN_RELATIVE_SCORE = 0.3
 PROPOSAL_NMS_IOU = 0.3
 MIN_SCORE = 1e-3
-# With no box to check them on, the maps lead: the head knows only what they have taught it.
+# A map's box counts for nothing up to the first expected IoU, and as true from the second.
+TRUSTED_IOUS = (0.35, 0.6)
+# With no box to check them on, the maps are all that there is.
 UNCHECKED_MAP_SCORE = 0.9
-# So many of a class's boxed images count as much as the mean over all classes.
-PRIOR_IMAGES = 2
+# So many of a class's boxes count as much as the mean over all classes.
+PRIOR_BOXES = 2
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,30 @@ class MapBoxes:
     # (classes,)
     scores: Floats
 
+    def trusted(self, features: Features, labels: Sequence[int]) -> Detections:
+        found = self.classifier.best_boxes(features, labels)
+        trust = np.interp(found.scores * self.scores[found.labels], TRUSTED_IOUS, (0, 1))
+        return Detections.of(found.boxes, trust, found.labels)[trust > 0]
+
 
 def rate_maps(
     classifier: TagClassifier, images: Sequence[LabelledImage], maps: Sequence[Features]
 ) -> MapBoxes:
-    """Scores each class's map boxes by their mean IoU in the images that have boxes."""
+    """Scores each class's map boxes by their mean IoU with all its objects in the boxed images.
+
+    A class that comes in groups thus scores low. Its maps would merge neighbours into one box.
+    """
     sums, counts = np.zeros((2, classifier.locating.shape[1]), np.float32)
     for image, features in zip(images, maps, strict=True):
         if len(image.boxes):
             found = classifier.best_boxes(features, np.unique(image.labels).tolist())
-            overlaps = box_iou(found.boxes, image.boxes) * (found.labels[:, None] == image.labels)
-            sums[found.labels] += found.scores * overlaps.max(axis=1)
-            counts[found.labels] += found.scores
+            weights = found.scores[:, None] * (found.labels[:, None] == image.labels)
+            sums[found.labels] += (weights * box_iou(found.boxes, image.boxes)).sum(axis=1)
+            counts[found.labels] += weights.sum(axis=1)
     checked = any(len(image.boxes) for image in images)
     overall = sums.sum() / max(counts.sum(), 1) if checked else UNCHECKED_MAP_SCORE
-    return MapBoxes(classifier, (sums + PRIOR_IMAGES * overall) / (counts + PRIOR_IMAGES))
+    scores = (sums + PRIOR_BOXES * overall) / (counts + PRIOR_BOXES)
+    return MapBoxes(classifier, scores.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Sampler:
     def sample(
         self, image: LabelledImage, features: Tensor, rng: np.random.Generator
     ) -> Detections:
-        """For the classes that have no box in it. Scores are from 0 to 1."""
+        """For the classes that have no box in it. A score says how far to trust a box's place."""
         if not image.unboxed:
             return Detections.of()
         # A large map is looked over less often, so that a step costs the same at any resolution.
@@ -73,31 +84,26 @@ class Sampler:
         if image.key not in self.memory or rng.random() * cells < WINDOW_CELLS**2:
             self._look(image, features)
         drawn = self.memory.sample(image.key, rng)
-        drawn = Detections.of(drawn.boxes, expit(drawn.scores), drawn.labels)
-        drawn = drawn[~is_answered(drawn, image)]
-        # One object gets one box and one class, or the head learns to find it many times over.
-        return drawn[suppress_overlaps(drawn.boxes, drawn.scores, DUPLICATE_IOU)]
+        drawn = drawn[np.argsort(-drawn.scores, kind="stable")]
+        found = replace(drawn, scores=np.zeros_like(drawn.scores))
+        if self.map_boxes:
+            trusted = self.map_boxes.trusted(features.cpu().numpy(), sorted(image.unboxed))
+            found = Detections.join([trusted, found])
+        found = found[~is_answered(found, image)]
+        # One object gets one box and one class. Among equals, the first stays.
+        return found[suppress_overlaps(found.boxes, found.scores, DUPLICATE_IOU)]
 
     def _look(self, image: LabelledImage, features: Tensor) -> None:
         labels = sorted(image.unboxed)
         boxes, scores = detect(self.head, features, sorted(image.absent - image.present))
-        if self.map_boxes:
-            more = self.map_boxes.classifier.best_boxes(features.cpu().numpy(), labels)
-            boxes = np.concatenate([more.boxes, boxes])
-            rated = np.diag(self.map_boxes.scores)[labels] * more.scores[:, None]
-            scores = np.concatenate([rated, scores])
-        # Equal boxes would all take the first one's scores.
-        boxes, owners = np.unique(boxes, axis=0, return_inverse=True)
-        merged = np.zeros((len(boxes), scores.shape[1]), np.float32)
-        np.maximum.at(merged, owners, scores)
         for label in labels:
-            as_class = Detections.of(boxes, merged[:, label], [label] * len(boxes))
-            merged[is_answered(as_class, image), label] = 0
+            as_class = Detections.of(boxes, scores[:, label], [label] * len(boxes))
+            scores[is_answered(as_class, image), label] = 0
         if image.key in self.memory:
             self.memory.replace_proposals(image.key, boxes)
         else:
             self.memory.add(image.key, boxes, labels)
-        self.memory.update(image.key, boxes, logit(merged.clip(MIN_SCORE, 1 - MIN_SCORE)))
+        self.memory.update(image.key, boxes, logit(scores.clip(MIN_SCORE, 1 - MIN_SCORE)))
 
 
 def is_answered(found: Detections, image: LabelledImage) -> Flags:
