@@ -121,7 +121,7 @@ def test_an_option_wins_over_the_other_ones_variable(invoke, server, project):
         ("simulate empty --out run", "no COCO"),
         ("simulate pets --out run --oracle-error 5", "from 0 to 1"),
         ("import pets --class-map cat", "OLD=NEW"),
-        ("serve cameras", "no service 'cameras'"),
+        ("serve kitchen", "no service 'kitchen'"),
         ("status --server nowhere", "HOST:PORT"),
     ],
 )

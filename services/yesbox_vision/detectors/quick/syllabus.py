@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from yesbox_vision.boxes import Integers
+from yesbox_vision.detectors import CannotLearn
 from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
@@ -71,7 +72,7 @@ def plan_training(course: Course, options: Options, spec: FeatureSpec) -> Syllab
         boxed, tagged = [image for image in course.images if image.is_judged], []
     has_boxes = any(len(image.boxes) for image in boxed)
     if not has_boxes and not any(image.unboxed for image in tagged):
-        raise ValueError("No image has a box. Draw some, or tag images and leave `tags` on.")
+        raise CannotLearn("No image has a box. Draw some, or tag images and leave `tags` on.")
 
     schedule = schedule_for(course.effort, len(boxed), len(tagged), spec)
     ratio = options.ratio if tagged else 1
