@@ -71,6 +71,9 @@ class ScriptedOracle(StandIn, oracle_pb2_grpc.OracleServiceServicer):
     def add_pause(self, phase, problem=""):
         self.script.append(oracle_pb2.Progress(phase=f"PHASE_{phase}", problem=problem))
 
+    def ListAudits(self, request, context):
+        return oracle_pb2.ListAuditsResponse()
+
     def LeaseTask(self, request, context):
         self.leases.append(request)
         if not self.script:
