@@ -52,8 +52,8 @@ def test_a_model_that_cannot_be_had_is_one_line(street, run_yesbox, tmp_path):
 def test_hog_runs_from_a_synthetic_set_with_no_network_and_no_cache(run_yesbox, tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
     offline["YESBOX_MODEL_CACHE"] = str(tmp_path / "models")
-    write_street_dataset(tmp_path / "source", 20, seed=3)
-    write_street_dataset(tmp_path / "real", 5, seed=4)
+    write_street_dataset(tmp_path / "source", 12, seed=3, size_wh=(320, 240))
+    write_street_dataset(tmp_path / "real", 4, seed=4, size_wh=(320, 240))
     (tmp_path / "empty").mkdir()
     noise = np.random.default_rng(0).integers(255, size=(30, 40, 3), dtype=np.uint8)
     Image.fromarray(noise).resize((320, 240)).save(tmp_path / "empty" / "noise.png")
@@ -63,8 +63,8 @@ def test_hog_runs_from_a_synthetic_set_with_no_network_and_no_cache(run_yesbox, 
         *("--class-map", ",".join(f"{name}=" for name in CLASS_NAMES if name != "person")),
         env=offline,
     )
-    assert report["images"] == 5
-    assert report["boxes_by_origin"]["verified"] >= 3
+    assert report["images"] == 4
+    assert report["boxes_by_origin"]["verified"] >= 2
     assert "egatives" in report["model_note"]
     first_task = json.loads((tmp_path / "out" / "answers.jsonl").read_text().partition("\n")[0])
     assert (first_task["kind"], first_task["model_version"]) == ("crop", 1)

@@ -78,7 +78,8 @@ def _unseen_by_last_seen(
     """Audited and tracked boxes are no answers. Each came with the last box accepted before it."""
     unseen = defaultdict(list)
     last_seen = ("", Box(0, 0, 0, 0))
-    for each in sorted(scored, key=lambda each: int(each.label.id)):
+    # Ids are places in the verdict log.
+    for each in sorted(scored, key=lambda each: (len(each.label.id), each.label.id)):
         if each.label.origin in (Origin.AUDITED, Origin.TRACKED):
             box = Annotation(each.label.class_name, each.label.box)
             unseen[last_seen].append((each.image_id, box))
