@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row
+from sqlalchemy import ColumnElement, Row
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.oracle_pb2 import Correction, LeaseTaskRequest, Page, Task
@@ -94,7 +94,7 @@ def hand_out(scope: Scope, task: Task, reviewer: str, request_id: str = "") -> N
     image_ids = {candidate.image_id for candidate in asked} or {task.drawing.image_id}
     for image_id, row in images.get_many(scope, image_ids).items():
         task.image_sizes[image_id].width, task.image_sizes[image_id].height = row.width, row.height
-    these = candidates.c.id.in_([candidate.id for candidate in asked])
+    these: ColumnElement[bool] = candidates.c.id.in_([candidate.id for candidate in asked])
     if task.HasField("page"):
         these &= candidates.c.judged_at.is_(None)  # After an undo, others may have decided some.
     scope.update(candidates, these, state=queue.State.LEASED, task_id=task.id)
