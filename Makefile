@@ -2,15 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# A file's tests share their fixtures, so they stay in one process.
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 STUBS_OUT ?= client
 
-.PHONY: help install run demo cluster test test-cluster lint format stubs revision
+.PHONY: help install run demo cluster test test-slow test-cluster lint format stubs revision
 
 help:
 	@echo "make run IMAGES=photos/ [CLASSES=a,b]   label a folder of photos"
 	@echo "make demo                               run the whole loop on a rendered street"
 	@echo "make cluster                            run docker-compose.yml as local processes"
-	@echo "make test                               run the tests that need no servers"
+	@echo "make test                               run the quick tests"
+	@echo "make test-slow                          run the whole loop and other real trainings"
 	@echo "make test-cluster                       run those on Kafka, S3, PostgreSQL and Kubernetes"
 	@echo "make lint                               check style, types, imports and stubs"
 	@echo "make format                             format the code"
@@ -44,9 +47,11 @@ cluster: $(INSTALLED)
 	deploy/install-servers.sh
 	$(BIN)/python -m deploy.local_cluster $(ARGS)
 
-# A file's tests share their fixtures, so they stay in one process.
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest $(IN_PARALLEL) $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(BIN)/python -m pytest $(IN_PARALLEL) -m slow $(ARGS)
 
 test-cluster: $(INSTALLED)
 	deploy/install-servers.sh --for-tests

@@ -14,6 +14,9 @@ def pytest_configure():
     # A developer's own server or workspace must never be the target of a test.
     for name in ("SERVER", "WORKSPACE", "PROJECT", "TOKEN", "PORT", "CA_FILE"):
         os.environ.pop(f"YESBOX_{name}", None)
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        # The workers fill the cores already, and idle threads of torch and ONNX Runtime spin.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_runtest_setup(item):

@@ -17,6 +17,8 @@ import yesbox
 from yesbox_vision.boxes import as_boxes, box_iou
 from yesbox_vision.virtual_world import CLASS_NAMES, write_street_dataset
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_SECONDS = 600
 
 

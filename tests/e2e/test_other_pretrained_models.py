@@ -15,6 +15,8 @@ from yesbox_vision.detectors.pretrained.detector import PretrainedDetector, pret
 from yesbox_vision.model_cache import ModelUnavailable
 from yesbox_vision.virtual_world import render_street
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_gives_what_transformers_gives(tmp_path, monkeypatch):
     monkeypatch.setenv("YESBOX_MODEL_CACHE", str(tmp_path / "cache"))

@@ -12,6 +12,8 @@ from yesbox.formats import read_dataset
 from yesbox.types import Box
 from yesbox_vision.virtual_world import CLASS_NAMES, render_street, write_street_dataset
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_SECONDS = 600
 
 

@@ -16,6 +16,8 @@ from yesbox_vision.boxes import as_boxes
 from yesbox_vision.studies.meethal.heat_maps import heat_map
 from yesbox_vision.studies.meethal.photos import Photo, split_by_photo
 
+pytestmark = pytest.mark.slow
+
 app = typer.Typer()
 app.command()(meethal)
 

@@ -9,7 +9,7 @@ from yesbox import Page
 
 def test_a_track_is_one_tile_of_which_one_crop_can_be_marked_apart(backend, open_review):
     project = backend.project(images=0, start="pretrained")
-    for frame, image_id in enumerate(backend.add_frames(project, 30)):
+    for frame, image_id in enumerate(backend.add_frames(project, 40)):
         boxes = [(frame, 50, frame + 40, 130), (frame, 250, frame + 40, 330)]
         backend.offer(project, image_id, boxes, track=["upper", "lower"], probability=[0.9, 0.8])
     review = open_review(project)
@@ -25,7 +25,7 @@ def test_a_track_is_one_tile_of_which_one_crop_can_be_marked_apart(backend, open
         top: sorted(label.box.x1 for label in accepted(project) if label.box.y1 == top)
         for top in (50, 250)
     }
-    assert frames == {50: list(range(30)), 250: list(range(15))}
+    assert frames == {50: list(range(40)), 250: list(range(20))}
 
 
 def answer_until(project, wanted):

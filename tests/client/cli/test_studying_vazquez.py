@@ -13,6 +13,8 @@ from yesbox_vision.detectors.hog.bootstrapping import Plan
 from yesbox_vision.detectors.hog.training import PLANS
 from yesbox_vision.virtual_world import PERSON, empty_scene, pedestrian_scenes, write_street_dataset
 
+pytestmark = pytest.mark.slow
+
 
 def write_inria_part(folder, pedestrians, empty, seed):
     """At half the size, which is quick to search."""

@@ -11,6 +11,9 @@ import json, os, socket, sys
 import numpy as np
 from tests.support.tiny_rcnn import course_of, tagged
 from yesbox_vision.detectors.faster_rcnn import training
+import pytest
+
+pytestmark = pytest.mark.slow
 
 with socket.create_server(("127.0.0.1", 0)) as probe:
     port = probe.getsockname()[1]

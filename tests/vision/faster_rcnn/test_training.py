@@ -21,6 +21,8 @@ from yesbox_vision.detectors.quick.networks import weights_of
 from yesbox_vision.inference import open_exported
 from yesbox_vision.model_cache import ModelUnavailable
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["red", "green"]
 
 
