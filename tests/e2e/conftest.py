@@ -9,6 +9,14 @@ from yesbox_vision.virtual_world import write_street_dataset
 YESBOX = [sys.executable, "-m", "yesbox"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def all_cores():
+    """The services run as they do for users."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("OMP_NUM_THREADS", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def run_yesbox():
     def run(*words, status=0, env=None):
