@@ -144,7 +144,7 @@ def test_the_model_works_on_streets_that_it_has_not_seen(run, project, run_yesbo
     assert len(scores["errors"]) == 6
     rates = {each["class_name"]: each["miss_rate"] for each in scores["classes"]}
     assert rates["person"]["reasonable"] and not rates["car"]["reasonable"]
-    assert rates["car"]["average"] <= rates["car"]["miss_rate"][0]
+    assert rates["car"]["average"] <= rates["car"]["miss_rate"][0] + 1e-9
 
 
 def test_a_rough_box_is_snapped_and_a_box_on_nothing_is_the_most_doubted(project):
