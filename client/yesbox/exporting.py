@@ -2,23 +2,35 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
+from pathlib import Path
 from typing import IO
 
 from yesbox import from_wire
-from yesbox.errors import NotReady
+from yesbox.errors import InvalidInput, NotReady
 from yesbox.formats import Annotation, ExportSummary, LabelledImage, SourceFile, write_dataset
-from yesbox.formats.writing import check_export_format
+from yesbox.formats.writing import CREDIT, check_export_format, write_labels
 from yesbox.importing import list_images
 from yesbox.transport import Stubs
+from yesbox.types import Box
 from yesbox.v1 import catalog_pb2, oracle_pb2, resources_pb2
 
 _DESCRIPTION = (
-    "Labelled with yesbox. In complete images every object has a box. The others are reviewed: "
+    f"{CREDIT} In complete images every object has a box. The others are reviewed: "
     "their boxes are accepted and no likely candidate is open, but objects may be unboxed."
 )
+_ORIGINS = {
+    number: name.removeprefix("ORIGIN_").lower() for name, number in resources_pb2.Origin.items()
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Labels:
+    complete: bool
+    annotations: list[Annotation] = field(default_factory=list)
 
 
 def export_dataset(
@@ -34,32 +46,19 @@ def export_dataset(
     Any other image would pass for one with nothing in it. `on_progress` gets `(done, total)`.
     """
     check_export_format(format)
-    states = {resources_pb2.IMAGE_STATE_COMPLETE}
-    if not only_complete:
-        states.add(resources_pb2.IMAGE_STATE_REVIEWED)
-    labels = {each.image_id: each for each in _labels(stubs, project_id) if each.state in states}
-    if format == "mot" and not any(each.moment.clip for each in list_images(stubs, project_id)):
-        raise NotReady(
-            "MOT holds the frames of videos and cameras, and the project has none. "
-            "Export it as coco, yolo or voc."
-        )
-    if not labels:
-        raise NotReady(
-            "No image is complete yet. Mark some as complete, or export reviewed images too."
-            if only_complete
-            else "No image is reviewed or complete yet. Review some, or import labels."
-        )
+    labels_alone = Path(out).suffix.lower() == ".json" and not Path(out).expanduser().is_dir()
+    if labels_alone and format != "coco":
+        raise InvalidInput(f"Only COCO's labels fit one JSON file. For {format}, name a folder.")
+    request = oracle_pb2.ExportLabelsRequest(project_id=project_id, only_complete=only_complete)
+    parts = list(stubs.oracle.ExportLabels(request))
     # Read after the labels, so that every class and image that they refer to is there.
     project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
-    class_names = {object_class.id: object_class.name for object_class in project.classes}
-    progress = stubs.oracle.GetProgress(oracle_pb2.GetProgressRequest(project_id=project_id))
-    unboxed = round(progress.progress.estimated_remaining, 1)
-    images = [image for image in list_images(stubs, project_id) if image.id in labels]
-
+    held = list(list_images(stubs, project_id))
+    labels = _by_image(parts, project)
+    images = [image for image in held if image.id in labels]
     total = sum(format != "mot" or bool(image.moment.clip) for image in images)
     if not total:
-        state = "complete" if only_complete else "reviewed or complete"
-        raise NotReady(f"No frame is {state} yet, and MOT holds no photos. Review some frames.")
+        raise NotReady(_why_nothing(format, only_complete, held, bool(images)))
     done = set()
 
     def download(image_id: str) -> IO[bytes]:
@@ -72,58 +71,76 @@ def export_dataset(
             on_progress(len(done), total)
         return io.BytesIO(data)
 
-    labelled = (
-        _labelled_image(image, partial(download, image.id), labels[image.id], class_names)
-        for image in images
-    )
+    def labelled() -> Iterator[LabelledImage]:
+        for image in images:
+            file = None if labels_alone else _file_of(image, partial(download, image.id))
+            yield _labelled_image(image, labels[image.id], file)
+
+    progress = stubs.oracle.GetProgress(oracle_pb2.GetProgressRequest(project_id=project_id))
+    unboxed = round(progress.progress.estimated_remaining, 1)
     info = {
         "description": _DESCRIPTION,
         "project": project.name,
         "estimated_unboxed_objects": unboxed,
     }
-    summary = write_dataset(out, format, list(class_names.values()), labelled, info=info)
-    left_out = project.image_count - len(images)
-    return replace(summary, estimated_unboxed=unboxed, images_left_out=left_out)
+    class_names = [each.name for each in project.classes]
+    if labels_alone:
+        summary = write_labels(out, class_names, labelled(), info=info)
+    else:
+        summary = write_dataset(out, format, class_names, labelled(), info=info)
+    return replace(summary, estimated_unboxed=unboxed, images_left_out=len(held) - len(images))
 
 
-def _labels(stubs: Stubs, project_id: str) -> Iterator[resources_pb2.ImageLabels]:
-    request = oracle_pb2.ListLabelsRequest(project_id=project_id)
-    while True:
-        response = stubs.oracle.ListLabels(request)
-        for image in response.images:
-            # Rejections far outnumber the labels, and all the pages are held at once.
-            yield resources_pb2.ImageLabels(
-                image_id=image.image_id, state=image.state, labels=image.labels
-            )
-        if not response.next_page_token:
-            return
-        request.page_token = response.next_page_token
+def _why_nothing(
+    format: str, only_complete: bool, held: Sequence[resources_pb2.Image], has_photos: bool
+) -> str:
+    if format == "mot" and not any(image.moment.clip for image in held):
+        return (
+            "MOT holds the frames of videos and cameras, and the project has none. "
+            "Export it as coco, yolo or voc."
+        )
+    if has_photos:
+        state = "complete" if only_complete else "reviewed or complete"
+        return f"No frame is {state} yet, and MOT holds no photos. Review some frames."
+    if only_complete:
+        return "No image is complete yet. Mark some as complete, or export reviewed images too."
+    return "No image is reviewed or complete yet. Review some, or import labels."
+
+
+def _by_image(
+    parts: Sequence[oracle_pb2.ExportLabelsResponse], project: resources_pb2.Project
+) -> Mapping[str, _Labels]:
+    names = {each.id: each.name for each in project.classes}
+    names |= {merged: names[kept] for merged, kept in project.merged_into.items()}
+    image_ids = [image_id for part in parts for image_id in part.image_ids]
+    labels = [_Labels(complete) for part in parts for complete in part.complete]
+    for part in parts:
+        boxes = map(Box, part.x1, part.y1, part.x2, part.y2)
+        columns = (part.image_indices, part.class_ids, boxes, part.crowd, part.difficult)
+        for index, class_id, box, crowd, difficult, origin in zip(
+            *columns, part.origins, strict=True
+        ):
+            annotation = Annotation(names[class_id], box, crowd, difficult, None, _ORIGINS[origin])
+            labels[index].annotations.append(annotation)
+    return dict(zip(image_ids, labels, strict=True))
+
+
+def _file_of(image: resources_pb2.Image, download: Callable[[], IO[bytes]]) -> SourceFile:
+    return SourceFile(image.names[0], None, download, from_wire.image(image).moment)
 
 
 def _labelled_image(
-    image: resources_pb2.Image,
-    download: Callable[[], IO[bytes]],
-    labels: resources_pb2.ImageLabels,
-    class_names: Mapping[int, str],
+    image: resources_pb2.Image, labels: _Labels, file: SourceFile | None
 ) -> LabelledImage:
-    annotations = [
-        Annotation(
-            class_names[label.class_id],
-            from_wire.box(label.box),
-            crowd=label.crowd,
-            difficult=label.difficult,
-            origin=resources_pb2.Origin.Name(label.origin).removeprefix("ORIGIN_").lower(),
-        )
-        for label in labels.labels
-    ]
+    names = tuple(image.names)
     return LabelledImage(
-        name=image.names[0],
+        name=names[0],
         width=image.width,
         height=image.height,
-        annotations=tuple(sorted(annotations, key=lambda each: (each.box, each.class_name))),
-        complete=labels.state == resources_pb2.IMAGE_STATE_COMPLETE,
+        annotations=tuple(sorted(labels.annotations, key=attrgetter("box", "class_name"))),
+        complete=labels.complete,
         split=image.split,
-        file=SourceFile(image.names[0], None, download, from_wire.image(image).moment),
+        file=file,
         stored_id=image.id,
-        source_names=tuple(image.names),
+        source_names=names,
     )

@@ -29,6 +29,7 @@ from yesbox.v1 import catalog_pb2, oracle_pb2, resources_pb2
 CHUNK_BYTES = 1 << 20
 _IMAGES_PER_BATCH = 100
 _BOXES_PER_BATCH = 5000
+_LISTED_AT_ONCE = 2000
 _UPLOAD_ATTEMPTS = 3
 _ABOUT_TRUTH = (Note.EMPTY, Note.SCORED)
 
@@ -161,7 +162,7 @@ def import_dataset(
 
 def list_images(stubs: Stubs, project_id: str) -> Iterator[resources_pb2.Image]:
     """All of a project's images, in the order that they were added."""
-    request = catalog_pb2.ListImagesRequest(project_id=project_id)
+    request = catalog_pb2.ListImagesRequest(project_id=project_id, page_size=_LISTED_AT_ONCE)
     while True:
         response = stubs.catalog.ListImages(request)
         yield from response.images

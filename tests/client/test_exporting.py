@@ -5,11 +5,12 @@ from PIL import Image
 from tests.support.label_files import PHOTO_FORMATS, contents, picture
 from tests.support.uploads import create_project, upload
 
-from yesbox.errors import InvalidInput, NotReady
+from yesbox.errors import AlreadyExists, InvalidInput, NotReady
 from yesbox.exporting import export_dataset
 from yesbox.importing import import_dataset, list_images
 from yesbox.v1 import oracle_pb2, resources_pb2
 from yesbox.v1.oracle_pb2 import ImportedImage
+from yesbox_services.oracle import exports
 
 BOX = resources_pb2.Box(x1=10, y1=20, x2=40, y2=160)
 CAT = resources_pb2.Label(class_id=1, box=BOX)
@@ -102,3 +103,44 @@ def test_nothing_to_export_or_an_unknown_format_makes_no_folder(stubs, tmp_path)
     with pytest.raises(InvalidInput, match="coco, yolo, voc"):
         export_dataset(stubs, project_id, tmp_path / "out", "csv")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_json_file_gets_the_labels_alone_under_the_images_own_names(stubs, project_id, tmp_path):
+    folder = export_dataset(stubs, project_id, tmp_path / "folder").folder
+    for _ in ("new", "over an earlier export"):
+        summary = export_dataset(stubs, project_id, tmp_path / "labels.JSON")
+    alone = json.loads((tmp_path / "labels.JSON").read_bytes())
+
+    names = [image["file_name"] for image in alone["images"]]
+    assert names == ["a/complete.jpg", "a/negative.jpg", "a/reviewed.jpg"]
+    whole = json.loads((folder / "annotations.json").read_bytes())
+    assert alone["annotations"] == whole["annotations"] != []
+    assert (summary.images_complete, summary.images_reviewed, summary.boxes) == (2, 1, 2)
+    assert summary.notes == ()
+
+
+def test_labels_alone_overwrite_nothing_else_and_are_only_coco(stubs, project_id, tmp_path):
+    (own := tmp_path / "annotations.json").write_text('{"images": []}')
+    with pytest.raises(AlreadyExists, match="not from an export"):
+        export_dataset(stubs, project_id, own)
+    assert own.read_text() == '{"images": []}'
+    with pytest.raises(InvalidInput, match="For yolo, name a folder"):
+        export_dataset(stubs, project_id, tmp_path / "labels.json", "yolo")
+
+
+def test_labels_alone_tell_of_images_that_share_a_name(stubs, project_id, tmp_path):
+    (other,) = upload(stubs, project_id, {"a/complete.jpg": picture(99)})
+    negative = ImportedImage(image_id=other.image.id, complete_class_ids=[1])
+    request = oracle_pb2.ImportLabelsRequest(project_id=project_id, images=[negative])
+    stubs.oracle.ImportLabels(request)
+    (note,) = export_dataset(stubs, project_id, tmp_path / "labels.json").notes
+    assert "share a name" in note and "2 (first: a/complete.jpg)" in note
+
+
+def test_labels_that_come_in_many_messages_stay_with_their_images(
+    stubs, project_id, tmp_path, monkeypatch
+):
+    export_dataset(stubs, project_id, tmp_path / "at-once.json")
+    monkeypatch.setattr(exports, "ROWS_A_MESSAGE", 1)
+    export_dataset(stubs, project_id, tmp_path / "in-parts.json")
+    assert (tmp_path / "in-parts.json").read_bytes() == (tmp_path / "at-once.json").read_bytes()

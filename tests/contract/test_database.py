@@ -14,7 +14,6 @@ from tests.support.servers import new_database_url, on_servers
 from yesbox.errors import InvalidInput, Unavailable
 from yesbox_services.runtime.database import (
     insert_or_ignore,
-    lock_row,
     new_metadata,
     upsert,
 )
@@ -54,7 +53,7 @@ def rows(connection):
 def test_a_locked_row_loses_no_update(replicas):
     def increment(number):
         with replicas[number % 2].write() as connection:
-            row = lock_row(connection, counters, counters.c.name == "a")
+            row = connection.execute(counters.select().filter_by(name="a").with_for_update()).one()
             upsert(connection, counters, {"name": "a", "value": row.value + 1})
 
     with ThreadPoolExecutor(6) as pool:

@@ -179,7 +179,10 @@ def _describe_import(summary: "ImportSummary") -> str:
 @takes_target
 def export(
     target: Target,
-    out: Annotated[Path, Argument(metavar="OUT", help="A folder; for a model, also a file.")],
+    out: Annotated[
+        Path,
+        Argument(metavar="OUT", help="A folder; NAME.json for labels alone; a file for a model."),
+    ],
     format: Annotated[
         Format, Option(help="A dataset format, or model; onnx is the same as model.")
     ] = Format.COCO,
@@ -200,9 +203,11 @@ def export(
             out, format, only_complete=only_complete, on_progress=partial(bar, "Exporting")
         )
     output.warn_notes(summary.notes)
+    labels_of = "the labels of " if summary.folder.is_file() else ""
     output.say(
-        f"Wrote {counted(summary.images, 'image')} ({summary.images_complete:,} complete, "
-        f"{summary.images_reviewed:,} reviewed) and {counted(summary.boxes, 'box')} to {out}."
+        f"Wrote {labels_of}{counted(summary.images, 'image')} "
+        f"({summary.images_complete:,} complete, {summary.images_reviewed:,} reviewed) "
+        f"and {counted(summary.boxes, 'box')} to {out}."
     )
     if summary.images_left_out:
         lacking = "complete" if only_complete else "reviewed"

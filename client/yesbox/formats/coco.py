@@ -1,5 +1,6 @@
 """COCO's JSON for object detection: boxes are x, y, width and height in pixels."""
 
+import itertools
 import json
 import os
 import shutil
@@ -15,6 +16,9 @@ from yesbox.formats.builder import DatasetBuilder, ImageEntry
 from yesbox.formats.dataset import Annotation, LabelledImage, Note
 from yesbox.formats.sources import BadFile, SourceFile
 from yesbox.types import Box
+
+# Encoding many items at once is several times quicker.
+_IMAGES_A_LINE = 50
 
 
 def is_coco(document: object) -> bool:
@@ -130,7 +134,7 @@ def write_coco(
     *,
     info: Mapping[str, object] | None = None,
 ) -> None:
-    """Writes the JSON file alone, an image at a time; it appears whole or not at all.
+    """Writes the JSON file alone, a few images at a time; it appears whole or not at all.
 
     Each image is listed under its `name`. Images, annotations and classes are numbered from 1.
     """
@@ -160,26 +164,30 @@ def _write_document(
     out.write(f'{{"info": {json.dumps(dict(info))},\n"licenses": [],\n')
     out.write(f'"categories": {json.dumps(categories)},\n"images": [')
     with tempfile.TemporaryFile("w+", encoding="ascii") as annotations:
-        annotation_id = 0
-        for image_id, image in enumerate(images, 1):
-            _write_item(out, image_id, _image_fields(image))
-            for annotation in image.annotations:
-                annotation_id += 1
-                owners = {"image_id": image_id, "category_id": class_ids[annotation.class_name]}
-                _write_item(annotations, annotation_id, owners | _annotation_fields(annotation))
+        numbered, annotation_ids = enumerate(images, 1), itertools.count(1)
+        while batch := list(itertools.islice(numbered, _IMAGES_A_LINE)):
+            _write_items(out, [_image_fields(image_id, image) for image_id, image in batch])
+            items = [
+                _annotation_fields(next(annotation_ids), image_id, class_ids[each.class_name], each)
+                for image_id, image in batch
+                for each in image.annotations
+            ]
+            _write_items(annotations, items)
         out.write('\n],\n"annotations": [')
         annotations.seek(0)
         shutil.copyfileobj(annotations, out)
     out.write("\n]}\n")
 
 
-def _write_item(out: IO[str], item_id: int, item: Mapping[str, object]) -> None:
-    out.write(("\n" if item_id == 1 else ",\n") + json.dumps({"id": item_id, **item}))
+def _write_items(out: IO[str], items: Sequence[Mapping[str, object]]) -> None:
+    if items:
+        out.write(("\n" if items[0]["id"] == 1 else ",\n") + json.dumps(items)[1:-1])
 
 
-def _image_fields(image: LabelledImage) -> dict[str, object]:
+def _image_fields(image_id: int, image: LabelledImage) -> dict[str, object]:
     optional = {"split": image.split, "source_names": image.source_names}
     return {
+        "id": image_id,
         "file_name": image.name,
         "width": image.width,
         "height": image.height,
@@ -188,12 +196,17 @@ def _image_fields(image: LabelledImage) -> dict[str, object]:
     }
 
 
-def _annotation_fields(annotation: Annotation) -> dict[str, object]:
+def _annotation_fields(
+    number: int, image_id: int, class_id: int, annotation: Annotation
+) -> dict[str, object]:
     # The corners are rounded first, so that x + width does not pass the image's edge.
-    box = Box(*(round(float(value), 3) for value in annotation.box))
+    x1, y1, x2, y2 = [round(1000 * float(value)) for value in annotation.box]
     item: dict[str, object] = {
-        "bbox": [box.x1, box.y1, round(box.width, 3), round(box.height, 3)],
-        "area": round(box.area, 3),
+        "id": number,
+        "image_id": image_id,
+        "category_id": class_id,
+        "bbox": [x1 / 1000, y1 / 1000, (x2 - x1) / 1000, (y2 - y1) / 1000],
+        "area": round((x2 - x1) * (y2 - y1) / 1000) / 1000,
         "iscrowd": int(annotation.crowd),
     }
     if annotation.difficult:

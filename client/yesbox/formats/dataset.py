@@ -71,6 +71,7 @@ class Note(Enum):
     OTHER_COLUMNS = "columns that hold no tags, passed over"
     ONLY_PRESENCE = "files that mark only what is present, whose empty cells were taken as absent"
     CODE_PAGE = "files read as Windows-1252 (give --encoding if accents came out wrong)"
+    NAMESAKES = "different images that share a name (an export to a folder tells them apart)"
     PHOTOS_LEFT_OUT = "photos left out, as MOT holds only frames"
 
 

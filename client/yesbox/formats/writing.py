@@ -3,13 +3,15 @@
 import hashlib
 import io
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from PIL import Image
 
-from yesbox.errors import InvalidInput
+from yesbox.errors import AlreadyExists, InvalidInput
 from yesbox.formats.coco import write_coco
 from yesbox.formats.dataset import LabelledImage, Note, Summary
 from yesbox.formats.export_folder import files_under, replacing_export
@@ -24,8 +26,11 @@ from yesbox.types import Moment
 _IMAGE_FOLDERS = {"coco": "images", "yolo": "images/{split}", "voc": "JPEGImages"}
 EXPORT_FORMATS = (*_IMAGE_FOLDERS, "mot")
 VALIDATION_SHARE = 0.2
+# How the description in an export's `info` begins.
+CREDIT = "Labelled with yesbox."
 
 _PNG = b"\x89PNG"
+_START_OF_OURS = f'{{"info": {{"description": "{CREDIT}'.encode()
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,33 @@ def write_dataset(
     complete = sum(image.state == "complete" for image in copier.exported)
     reviewed = len(copier.exported) - complete
     return ExportSummary(out, format, complete, reviewed, copier.boxes, tuple(copier.notes.lines()))
+
+
+def write_labels(
+    out: str | os.PathLike[str],
+    class_names: Sequence[str],
+    images: Iterable[LabelledImage],
+    *,
+    info: Mapping[str, object] | None = None,
+) -> ExportSummary:
+    """Writes COCO's JSON alone, for a user who has the images under their own names."""
+    out, listed = absolute(out), list(images)
+    _require_replaceable(out)
+    write_coco(out, class_names, listed, info=info)
+    notes = Summary()
+    for name, count in Counter(image.name for image in listed).items():
+        notes.note(Note.NAMESAKES, name, count if count > 1 else 0)
+    complete = sum(image.complete for image in listed)
+    boxes = sum(len(image.annotations) for image in listed)
+    return ExportSummary(out, "coco", complete, len(listed) - complete, boxes, tuple(notes.lines()))
+
+
+def _require_replaceable(path: Path) -> None:
+    """A set's own annotations.json may hold far more than was imported from it."""
+    with suppress(OSError), path.open("rb") as existing:
+        start = existing.read(len(_START_OF_OURS))
+        if start and start != _START_OF_OURS:
+            raise AlreadyExists(f"{path} is not from an export. Name another file.")
 
 
 def check_export_format(format: str) -> None:

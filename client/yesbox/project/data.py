@@ -101,6 +101,7 @@ class ProjectData(ProjectTagImport):
     ) -> ExportSummary:
         """Writes the reviewed and the complete images as a "coco", "yolo", "voc" or "mot" folder.
 
+        An `out` that ends in .json gets COCO's labels alone, under the images' own names.
         `on_progress` gets `(done, total)`. For the model, see `download_model`.
         """
         return exporting.export_dataset(

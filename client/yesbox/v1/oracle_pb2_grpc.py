@@ -70,6 +70,16 @@ class OracleServiceStub:
                 request_serializer=yesbox_dot_v1_dot_oracle__pb2.ListLabelsRequest.SerializeToString,
                 response_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListLabelsResponse.FromString,
                 _registered_method=True)
+        self.ExportLabels = channel.unary_stream(
+                '/yesbox.v1.OracleService/ExportLabels',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.ExportLabelsRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.ExportLabelsResponse.FromString,
+                _registered_method=True)
+        self.SampleImages = channel.unary_unary(
+                '/yesbox.v1.OracleService/SampleImages',
+                request_serializer=yesbox_dot_v1_dot_oracle__pb2.SampleImagesRequest.SerializeToString,
+                response_deserializer=yesbox_dot_v1_dot_oracle__pb2.SampleImagesResponse.FromString,
+                _registered_method=True)
         self.ListCandidates = channel.unary_unary(
                 '/yesbox.v1.OracleService/ListCandidates',
                 request_serializer=yesbox_dot_v1_dot_oracle__pb2.ListCandidatesRequest.SerializeToString,
@@ -180,6 +190,20 @@ class OracleServiceServicer:
 
     def ListLabels(self, request, context):
         """Lists what has been said about images, as of one place in the verdict log.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportLabels(self, request, context):
+        """Streams the accepted boxes of the complete and the reviewed images, as of one moment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SampleImages(self, request, context):
+        """Chooses the few hundred images that a round of a large project learns from.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -307,6 +331,16 @@ def add_OracleServiceServicer_to_server(servicer, server):
                     servicer.ListLabels,
                     request_deserializer=yesbox_dot_v1_dot_oracle__pb2.ListLabelsRequest.FromString,
                     response_serializer=yesbox_dot_v1_dot_oracle__pb2.ListLabelsResponse.SerializeToString,
+            ),
+            'ExportLabels': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportLabels,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.ExportLabelsRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.ExportLabelsResponse.SerializeToString,
+            ),
+            'SampleImages': grpc.unary_unary_rpc_method_handler(
+                    servicer.SampleImages,
+                    request_deserializer=yesbox_dot_v1_dot_oracle__pb2.SampleImagesRequest.FromString,
+                    response_serializer=yesbox_dot_v1_dot_oracle__pb2.SampleImagesResponse.SerializeToString,
             ),
             'ListCandidates': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCandidates,
@@ -559,6 +593,60 @@ class OracleService:
             '/yesbox.v1.OracleService/ListLabels',
             yesbox_dot_v1_dot_oracle__pb2.ListLabelsRequest.SerializeToString,
             yesbox_dot_v1_dot_oracle__pb2.ListLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/yesbox.v1.OracleService/ExportLabels',
+            yesbox_dot_v1_dot_oracle__pb2.ExportLabelsRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.ExportLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SampleImages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/yesbox.v1.OracleService/SampleImages',
+            yesbox_dot_v1_dot_oracle__pb2.SampleImagesRequest.SerializeToString,
+            yesbox_dot_v1_dot_oracle__pb2.SampleImagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

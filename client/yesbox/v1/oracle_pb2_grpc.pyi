@@ -47,6 +47,10 @@ class OracleServiceStub:
     """Takes labels made elsewhere. Boxes that the image has, or once had, are passed over."""
     ListLabels: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.ListLabelsRequest, _oracle_pb2.ListLabelsResponse]
     """Lists what has been said about images, as of one place in the verdict log."""
+    ExportLabels: _grpc.UnaryStreamMultiCallable[_oracle_pb2.ExportLabelsRequest, _oracle_pb2.ExportLabelsResponse]
+    """Streams the accepted boxes of the complete and the reviewed images, as of one moment."""
+    SampleImages: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.SampleImagesRequest, _oracle_pb2.SampleImagesResponse]
+    """Chooses the few hundred images that a round of a large project learns from."""
     ListCandidates: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.ListCandidatesRequest, _oracle_pb2.ListCandidatesResponse]
     """Lists candidates with their evidence, for the re-ranker."""
     GetProgress: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.GetProgressRequest, _oracle_pb2.GetProgressResponse]
@@ -93,6 +97,10 @@ class OracleServiceAsyncStub(OracleServiceStub):
     """Takes labels made elsewhere. Boxes that the image has, or once had, are passed over."""
     ListLabels: _aio.UnaryUnaryMultiCallable[_oracle_pb2.ListLabelsRequest, _oracle_pb2.ListLabelsResponse]  # type: ignore[assignment]
     """Lists what has been said about images, as of one place in the verdict log."""
+    ExportLabels: _aio.UnaryStreamMultiCallable[_oracle_pb2.ExportLabelsRequest, _oracle_pb2.ExportLabelsResponse]  # type: ignore[assignment]
+    """Streams the accepted boxes of the complete and the reviewed images, as of one moment."""
+    SampleImages: _aio.UnaryUnaryMultiCallable[_oracle_pb2.SampleImagesRequest, _oracle_pb2.SampleImagesResponse]  # type: ignore[assignment]
+    """Chooses the few hundred images that a round of a large project learns from."""
     ListCandidates: _aio.UnaryUnaryMultiCallable[_oracle_pb2.ListCandidatesRequest, _oracle_pb2.ListCandidatesResponse]  # type: ignore[assignment]
     """Lists candidates with their evidence, for the re-ranker."""
     GetProgress: _aio.UnaryUnaryMultiCallable[_oracle_pb2.GetProgressRequest, _oracle_pb2.GetProgressResponse]  # type: ignore[assignment]
@@ -178,6 +186,22 @@ class OracleServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_oracle_pb2.ListLabelsResponse, _abc.Awaitable[_oracle_pb2.ListLabelsResponse]]:
         """Lists what has been said about images, as of one place in the verdict log."""
+
+    @_abc_1.abstractmethod
+    def ExportLabels(
+        self,
+        request: _oracle_pb2.ExportLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_oracle_pb2.ExportLabelsResponse], _abc.AsyncIterator[_oracle_pb2.ExportLabelsResponse]]:
+        """Streams the accepted boxes of the complete and the reviewed images, as of one moment."""
+
+    @_abc_1.abstractmethod
+    def SampleImages(
+        self,
+        request: _oracle_pb2.SampleImagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.SampleImagesResponse, _abc.Awaitable[_oracle_pb2.SampleImagesResponse]]:
+        """Chooses the few hundred images that a round of a large project learns from."""
 
     @_abc_1.abstractmethod
     def ListCandidates(

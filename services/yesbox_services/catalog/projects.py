@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection, Row, bindparam
 
 from yesbox.errors import AlreadyExists, InvalidInput, NotFound
 from yesbox.v1 import catalog_pb2, events_pb2, proposals_pb2
@@ -13,11 +13,16 @@ from yesbox_services.catalog import classes, names, options, tables
 from yesbox_services.catalog.tables import projects
 from yesbox_services.runtime import paging
 from yesbox_services.runtime.access import current_caller
-from yesbox_services.runtime.database import insert_or_ignore, lock_row, upsert
+from yesbox_services.runtime.database import insert_or_ignore, upsert
 from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.service import Context
 
 _CLASS_FIELDS = ("id", "name", "pretrained_label", "guideline", "source_label")
+# Built once, since nearly every call to any service reads its project.
+_PROJECT = projects.select().where(projects.c.id == bindparam("id"))
+_LOCKED_PROJECT = _PROJECT.with_for_update()
+_CLASSES = tables.classes.select().where(tables.classes.c.project_id == bindparam("id"))
+_CLASSES = _CLASSES.order_by(tables.classes.c.id)
 
 
 class Projects:
@@ -167,11 +172,7 @@ class Projects:
 
 
 def project_row(connection: Connection, project_id: str, *, lock: bool = False) -> Row[Any]:
-    where = projects.c.id == project_id
-    if lock:
-        row = lock_row(connection, projects, where)
-    else:
-        row = connection.execute(projects.select().where(where)).first()
+    row = connection.execute(_LOCKED_PROJECT if lock else _PROJECT, {"id": project_id}).first()
     if row is None:
         raise NotFound(f"There is no project with the id {project_id!r}. Was it deleted?")
     return row
@@ -199,11 +200,10 @@ def _save_classes_and_announce(connection: Connection, project: Project) -> None
 
 
 def _to_project(connection: Connection, row: Row[Any]) -> Project:
-    query = tables.classes.select().filter_by(project_id=row.id).order_by(tables.classes.c.id)
     project = Project(
         id=row.id, name=row.name, seed=row.seed, image_count=row.image_count, **options.of(row)
     )
-    for each in connection.execute(query):
+    for each in connection.execute(_CLASSES, {"id": row.id}):
         if each.merged_into:
             project.merged_into[each.id] = each.merged_into
         else:

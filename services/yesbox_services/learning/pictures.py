@@ -29,23 +29,31 @@ class Pictures:
 
     def features(self, image: Image, spec: FeatureSpec) -> Features:
         """Cached in a fixed number of slots, which keeps to the budget with no bookkeeping."""
-        key = self._slot_key(image.position % self._slot_count(spec))
-        owner = hashlib.sha256(f"{image.id} {spec.key}".encode()).digest()
+        key, owner = self._slot(image, spec)
         with suppress(NotFound):
             stored = io.BytesIO(self._objects.get(key))
             if stored.read(len(owner)) == owner:
                 return np.asarray(np.load(stored), np.int8)
         features = extractor_for(spec).image_features(self.pixels(image.id, spec.working_side))
+        self.keep_features(image, spec, features)
+        return features
+
+    def keep_features(self, image: Image, spec: FeatureSpec, features: Features) -> None:
+        key, owner = self._slot(image, spec)
         stored = io.BytesIO()
         stored.write(owner)
         np.save(stored, features)
         self._objects.put(key, stored.getvalue())
-        return features
 
     def drop_spare_slots(self, old: FeatureSpec, new: FeatureSpec) -> None:
         """Larger maps have fewer slots, and nothing would ever overwrite the others."""
         for slot in range(self._slot_count(new), self._slot_count(old)):
             self._objects.delete(self._slot_key(slot))
+
+    def _slot(self, image: Image, spec: FeatureSpec) -> tuple[str, bytes]:
+        """Its key, and what it begins with while it holds this image's features."""
+        owner = hashlib.sha256(f"{image.id} {spec.key}".encode()).digest()
+        return self._slot_key(image.position % self._slot_count(spec)), owner
 
     def _slot_count(self, spec: FeatureSpec) -> int:
         return max(self._budget // spec.max_bytes, 1)

@@ -28,7 +28,7 @@ from yesbox_services.oracle import (
 )
 from yesbox_services.oracle.edits import apply_edit, holds_box
 from yesbox_services.oracle.geometry import box_of, checked_box
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import TaskState, candidates, log, tasks
 from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing_facts
 from yesbox_services.oracle.verdicts import Said
@@ -57,11 +57,10 @@ def answer(scope: Scope, request: AnswerTaskRequest) -> None:
         elif still_held:
             asked = [id_ for id_ in task.drawing.class_ids if id_ in scope.class_ids]
             apply_edit(scope, writer, task.drawing.image_id, request.drawing, asked)
-    queue.drop_settled(scope, writer.image_ids)
+    queue.drop_settled(scope, writer.image_ids, writer.facts)
     seconds = request.seconds_spent if math.isfinite(request.seconds_spent) else 0
-    scope.update(
-        tasks, tasks.c.id == task.id, state=TaskState.ANSWERED, seconds_spent=max(seconds, 0)
-    )
+    answered = {"state": TaskState.ANSWERED, "seconds_spent": max(seconds, 0)}
+    scope.update_each(tasks, "id", [{"key": task.id} | answered])
 
 
 def undo(scope: Scope, task_id: str) -> Task:
@@ -74,7 +73,7 @@ def undo(scope: Scope, task_id: str) -> Task:
     task = Task.FromString(row.body)
     if len(images.held(scope, task.image_sizes)) < len(task.image_sizes):
         raise NotReady("An image of that task has been deleted, so it cannot be asked again.")
-    entries = scope.rows(scope.select(log).where(log.c.task_id == task_id))
+    entries = scope.rows(prepared(log).where(log.c.task_id == task_id))
     # A verdict that came second did not decide its crop.
     positions = {entry.position for entry in entries}
     own = [
@@ -94,11 +93,11 @@ def undo(scope: Scope, task_id: str) -> Task:
 def _take_back_corrections(scope: Scope, page_id: str, crops: list[Row[Any]]) -> list[Row[Any]]:
     """Ends the tasks that followed from a page's loose boxes, and returns their entries."""
     followers = {crop.task_id for crop in crops if crop.verdict == VERDICT_LOOSE} - {page_id}
-    bodies = scope.rows(scope.select(tasks).where(tasks.c.id.in_(followers)))
+    bodies = scope.rows(prepared(tasks).where(tasks.c.id.in_(followers)))
     # With votes, a crop's last task may be another reviewer's page.
     followers = {row.id for row in bodies if Task.FromString(row.body).HasField("correction")}
     scope.update(tasks, tasks.c.id.in_(followers), state=TaskState.UNDONE, successor_id=page_id)
-    return scope.rows(scope.select(log).where(log.c.task_id.in_(followers)))
+    return scope.rows(prepared(log).where(log.c.task_id.in_(followers)))
 
 
 def _verdicts_given(scope: Scope, task: Task, page: PageAnswer, reviewer: str) -> list[Said]:
@@ -125,7 +124,9 @@ def _answer_page(scope: Scope, writer: Writer, task: Task, given: list[Said]) ->
     if task.page.corrections_invited:
         scope.state.crops_invited += len(given)
         scope.state.crops_loose += sum(said.verdict == VERDICT_LOOSE for said in given)
-    verdicts.settle(scope, writer, voting.cast(scope, writer, given, audit=task.page.audit))
+    rows = {row.id: row for row in queue.with_ids(scope, [said.candidate.id for said in given])}
+    final = voting.cast(scope, writer, given, rows, audit=task.page.audit)
+    verdicts.settle(scope, writer, final, rows)
     if on_tracks := [said.candidate.id for said in given if said.candidate.track]:
         tiles.spread(scope, writer, tiles.of(scope, on_tracks))
 

@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from yesbox.v1.resources_pb2 import VERDICT_LOOSE, VERDICT_YES
 from yesbox_services.oracle import queue
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import candidates
 
 RECENT_VERDICTS = 200
@@ -42,7 +42,7 @@ def is_promising(recent: Sequence[tuple[float, bool]], precision: float) -> bool
 
 
 def recent_verdicts(scope: Scope) -> list[tuple[float, bool]]:
-    latest = scope.select(candidates, candidates.c.certainty, candidates.c.verdict)
+    latest = prepared(candidates, candidates.c.certainty, candidates.c.verdict)
     # A loose box may or may not have passed, had no correction been invited.
     latest = latest.where(candidates.c.judged_at > 0, candidates.c.verdict != VERDICT_LOOSE)
     rows = scope.rows(latest.order_by(candidates.c.judged_at.desc()).limit(RECENT_VERDICTS))
@@ -56,7 +56,7 @@ def smallest_useful_band(precision: float) -> float:
 
 def band(scope: Scope) -> list[Row[Any]]:
     """Best first. A verdict on a track's crop would spread, so tracks stay out."""
-    query = scope.select(candidates, *queue.WITHOUT_EVIDENCE).where(
+    query = prepared(candidates, *queue.WITHOUT_EVIDENCE).where(
         queue.IS_OPEN,
         candidates.c.certainty >= lowest_certainty(scope.project.precision),
         candidates.c.priority < queue.PINNED,

@@ -13,7 +13,7 @@ from yesbox.v1.resources_pb2 import ORIGIN_AUDITED, VERDICT_YES
 from yesbox_services.oracle import audit_bound, queue, verdicts
 from yesbox_services.oracle.audit_bound import Outcome
 from yesbox_services.oracle.geometry import box_of
-from yesbox_services.oracle.scope import Scope, in_batches
+from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import audits, candidates, log
 from yesbox_services.oracle.verdict_log import Kind, recording, standing, standing_facts
 from yesbox_services.runtime.database import upsert
@@ -76,7 +76,7 @@ def advance(scope: Scope) -> None:
     # One that an edit has settled in the meantime gets no verdict, and counts as wrong.
     over = (candidates.c.verdict > 0) | (candidates.c.state == queue.State.JUDGED)
     sample = (candidates.c.audit == audit.number, over)
-    seen = scope.rows(scope.select(candidates, *_COUNTED).where(*sample))
+    seen = scope.rows(prepared(candidates, *_COUNTED).where(*sample))
     right: list[bool | None] = [None] * band_size
     for row in seen:
         right[row.draw] = row.verdict == VERDICT_YES
@@ -161,7 +161,7 @@ def return_to_band(scope: Scope) -> None:
 
 
 def list_all(scope: Scope) -> list[pb.Audit]:
-    rows = scope.rows(scope.select(audits).order_by(audits.c.number))
+    rows = scope.rows(prepared(audits).order_by(audits.c.number))
     return [pb.Audit.FromString(row.body) for row in rows]
 
 
@@ -176,7 +176,7 @@ def _end(scope: Scope, audit: pb.Audit, state: pb.AuditState.ValueType) -> None:
 
 
 def _get(scope: Scope, number: int) -> pb.Audit:
-    for row in scope.rows(scope.select(audits).where(audits.c.number == number)):
+    for row in scope.rows(prepared(audits).where(audits.c.number == number)):
         return pb.Audit.FromString(row.body)
     raise NotFound(f"Project {scope.project.name!r} has no audit {number}.")
 

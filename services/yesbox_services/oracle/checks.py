@@ -12,17 +12,18 @@ from yesbox.v1 import resources_pb2 as resources
 from yesbox.v1.oracle_pb2 import Page
 from yesbox_services.oracle import images
 from yesbox_services.oracle.geometry import box_message, box_of
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import checks, log
 from yesbox_services.oracle.verdict_log import Kind, standing_facts
 from yesbox_services.oracle.verdicts import Said
+from yesbox_services.runtime.origins import EXACT
 
-_EXACT = (resources.ORIGIN_DRAWN, resources.ORIGIN_CORRECTED, resources.ORIGIN_IMPORTED)
 # Most real crops get a yes, and a page should not stand out.
 OBJECT_SHARE = 0.6
 # Clearly no object, to anybody.
 MAX_DECOY_IOU = 0.1
 _POOL = 50
+_WITH_IDS = prepared(checks).where(among(checks.c.id, "ids"))
 
 
 def slip_into(scope: Scope, page: Page, reviewer: str) -> None:
@@ -50,8 +51,8 @@ def slip_into(scope: Scope, page: Page, reviewer: str) -> None:
 
 def score(scope: Scope, verdicts: Sequence[Said]) -> list[Said]:
     """Marks the answers to checks, and returns the other verdicts."""
-    these = checks.c.id.in_([said.candidate.id for said in verdicts])
-    truth = {row.id: row.is_object for row in scope.rows(scope.select(checks).where(these))}
+    ids = [said.candidate.id for said in verdicts]
+    truth = {row.id: row.is_object for row in scope.rows(_WITH_IDS, ids=ids)}
     marks = [
         {"key": said.candidate.id, "answered_rightly": _is_right(said, truth[said.candidate.id])}
         for said in verdicts
@@ -71,11 +72,11 @@ def _is_right(said: Said, is_object: bool) -> bool | None:
 
 
 def _exact_boxes(scope: Scope, class_id: int, reviewer: str) -> list[Row[Any]]:
-    query = scope.select(log).where(
+    query = prepared(log).where(
         log.c.kind == Kind.ACCEPTED,
         log.c.withdrawn_at.is_(None),
         log.c.class_id == class_id,
-        log.c.origin.in_(_EXACT),
+        log.c.origin.in_(EXACT),
         log.c.reviewer != reviewer,
         ~log.c.crowd,
         ~log.c.difficult,

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, tuple_
 from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1.events_pb2 import DoubtsFound, DoubtsWanted
 from yesbox_services.oracle import images, tables
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import log
 from yesbox_services.runtime import paging
 
@@ -20,7 +20,7 @@ _images = tables.images
 def browse(scope: Scope, request: pb.BrowseLabelsRequest) -> pb.BrowseLabelsResponse:
     size = paging.page_size(request.page_size, default=100, maximum=1000)
     after = paging.decode_token(request.page_token, 1001, 0)
-    query = scope.select(log).where(tuple_(log.c.doubt, log.c.position) < after, log.c.doubt >= 0)
+    query = prepared(log).where(tuple_(log.c.doubt, log.c.position) < after, log.c.doubt >= 0)
     if request.class_id:
         query = query.where(log.c.class_id == scope.check_class(request.class_id))
     if request.origin:
@@ -51,7 +51,7 @@ def on_found(scope: Scope, event: DoubtsFound) -> None:
         return
     scope.state.doubts_ticket = 0
     on_images = log.c.image_id.in_(event.request.image_ids)
-    boxes = scope.rows(scope.select(log).where(on_images, log.c.withdrawn_at.is_(None)))
+    boxes = scope.rows(prepared(log).where(on_images, log.c.withdrawn_at.is_(None)))
     changes = [
         {"key": box.position, "doubt": round(1000 * event.doubts[str(box.position)])}
         for box in boxes
@@ -71,7 +71,7 @@ def _ask_for_more(scope: Scope) -> None:
     state = scope.state
     if state.doubts_ticket or not state.model_version or time.time() > state.doubts_wanted_until:
         return
-    query = scope.select(_images, _images.c.id).where(*_unchecked(scope))
+    query = prepared(_images, _images.c.id).where(*_unchecked(scope))
     if rows := scope.rows(query.order_by(_images.c.checked_version).limit(IMAGES_A_REQUEST)):
         state.doubts_ticket = scope.new_ticket()
         scope.emit(

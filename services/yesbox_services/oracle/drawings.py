@@ -8,7 +8,7 @@ from yesbox.v1.oracle_pb2 import Drawing
 from yesbox.v1.resources_pb2 import ScoredBox
 from yesbox_services.oracle import images, queue, tables
 from yesbox_services.oracle.geometry import box_message
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.standing import Step, image_to_draw_on, is_incomplete
 from yesbox_services.oracle.tables import candidates
 from yesbox_services.oracle.verdict_log import missed_class_ids, standing_facts
@@ -54,9 +54,7 @@ def give_back(scope: Scope, drawing: Drawing) -> None:
 
 def _likeliest_to_hide_a_miss(scope: Scope) -> Row[Any] | None:
     """A tag with no box; else the best candidate left; else no box at all; else the most boxes."""
-    due = scope.select(_images, _images.c.id).where(
-        ~_images.c.offered_for_sweep, is_incomplete(scope)
-    )
+    due = prepared(_images, _images.c.id).where(~_images.c.offered_for_sweep, is_incomplete(scope))
     its_candidates = (candidates.c.project_id == scope.project.id) & (
         candidates.c.image_id == _images.c.id
     )

@@ -15,14 +15,14 @@ from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1 import resources_pb2 as resources
 from yesbox_services.oracle import images, queue
 from yesbox_services.oracle.geometry import box_message, box_of, checked_box
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import log
 from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing_facts
+from yesbox_services.runtime.origins import UNSEEN
 
 # Two boxes of a class that overlap this much are one object, whatever a format's rounding did.
 SAME_BOX_IOU = 0.8
 IMPORT_REVIEWER = "import"
-UNSEEN = (resources.ORIGIN_AUDITED, resources.ORIGIN_TRACKED)
 # In place of a task id. An image that is added again after this starts afresh.
 DELETION = "deletion"
 
@@ -94,7 +94,7 @@ def import_labels(scope: Scope, imported: Sequence[pb.ImportedImage]) -> pb.Impo
     for batch in _without_repeated_images(imported):
         # Withdrawn entries too: importing again must not bring back what a reviewer removed.
         history: dict[str, list[Row[Any]]] = defaultdict(list)
-        query = scope.select(log).where(log.c.image_id.in_([image.image_id for image in batch]))
+        query = prepared(log).where(log.c.image_id.in_([image.image_id for image in batch]))
         for entry in sorted(scope.rows(query), key=lambda entry: entry.position):
             history[entry.image_id].append(entry)
             if entry.task_id == DELETION:

@@ -1,20 +1,23 @@
 """Boxes between messages and rows."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 from yesbox.errors import InvalidInput
 from yesbox.types import Box
 from yesbox.v1 import resources_pb2
 
+_corners = attrgetter(*Box._fields)
+
 
 def box_of(holder: Any) -> Box:
     """From a row or a message that has the four corners."""
-    return Box(holder.x1, holder.y1, holder.x2, holder.y2)
+    return Box._make(_corners(holder))
 
 
 def box_message(holder: Any) -> resources_pb2.Box:
-    return resources_pb2.Box(**box_of(holder)._asdict())
+    return resources_pb2.Box(x1=holder.x1, y1=holder.y1, x2=holder.x2, y2=holder.y2)
 
 
 def checked_box(message: resources_pb2.Box, image: Any) -> Box:

@@ -5,7 +5,7 @@ import math
 from sqlalchemy import func
 
 from yesbox.v1.oracle_pb2 import GetHistoryResponse
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import log, tasks
 from yesbox_services.oracle.verdict_log import Kind
 
@@ -16,18 +16,18 @@ def report(scope: Scope) -> GetHistoryResponse:
     """A point for each stretch of the log, so that a long pause takes up none."""
     width = max(math.ceil((scope.state.log_position + 1) / MAX_POINTS), 1)
     is_box = log.c.kind == Kind.ACCEPTED
-    added = scope.select(
+    added = prepared(
         log,
         (log.c.position // width).label("stretch"),
         func.max(log.c.time).label("time"),
         func.count().filter(is_box).label("boxes"),
     )
-    gone = scope.select(
+    gone = prepared(
         log, (log.c.withdrawn_at // width).label("stretch"), func.count().label("boxes")
     ).where(is_box, log.c.withdrawn_at.is_not(None))
     removed = {row.stretch: row.boxes for row in scope.rows(gone.group_by("stretch"))}
 
-    seconds = scope.connection.scalar(scope.select(tasks, func.sum(tasks.c.seconds_spent)))
+    seconds = scope.value(prepared(tasks, func.sum(tasks.c.seconds_spent)))
     history, boxes = GetHistoryResponse(review_seconds=seconds or 0), 0
     for row in scope.rows(added.group_by("stretch").order_by("stretch")):
         boxes += row.boxes - removed.get(row.stretch, 0)

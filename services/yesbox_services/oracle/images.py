@@ -13,7 +13,7 @@ from yesbox.v1.oracle_pb2 import ListLabelsRequest, ListLabelsResponse
 from yesbox_services.oracle import queue
 from yesbox_services.oracle.geometry import box_message
 from yesbox_services.oracle.policy import LIKELY
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import images
 from yesbox_services.oracle.verdict_log import Kind, missed_class_ids, standing_facts
 from yesbox_services.runtime.database import insert_or_ignore
@@ -25,6 +25,8 @@ MAX_PAGE_BOXES = 20_000
 STRETCH_SECONDS = 6
 # The turns of one stretch differ only in these low bits.
 STRETCH_BITS = 20
+_HELD = prepared(images, *images.c["id", "width", "height", "touched"])
+_HELD = _HELD.where(among(images.c.id, "ids"), ~images.c.released)
 
 
 def register(scope: Scope, added: Iterable[resources.Image]) -> None:
@@ -62,8 +64,7 @@ def _turn(seed: int, image: resources.Image) -> int:
 
 def held(scope: Scope, image_ids: Collection[str]) -> dict[str, Row[Any]]:
     """Those of them that have not been deleted."""
-    query = scope.select(images).where(images.c.id.in_(image_ids), ~images.c.released)
-    return {row.id: row for row in scope.rows(query)}
+    return {row.id: row for row in scope.rows(_HELD, ids=list(image_ids))}
 
 
 def get_many(scope: Scope, image_ids: Collection[str]) -> dict[str, Row[Any]]:
@@ -142,7 +143,7 @@ def list_labels(scope: Scope, request: ListLabelsRequest) -> ListLabelsResponse:
     if not 0 <= position <= end:
         raise InvalidInput(f"The verdict log ends at {end}, so it has no position {position}.")
     size = page_size(request.page_size)
-    query = scope.select(images, images.c.id, images.c.box_count).where(images.c.id > after)
+    query = prepared(images, images.c.id, images.c.box_count).where(images.c.id > after)
     query = query.where(
         images.c.id.in_(request.image_ids) if request.image_ids else images.c.touched
     )

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row
+from sqlalchemy import Row, bindparam
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.oracle_pb2 import Correction, LeaseTaskRequest, Page, Task
@@ -21,7 +21,7 @@ from yesbox_services.oracle import (
     voting,
 )
 from yesbox_services.oracle.planner import Plan, plan
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.standing import Step
 from yesbox_services.oracle.tables import TaskState, candidates, tasks
 from yesbox_services.runtime.access import current_caller
@@ -30,11 +30,16 @@ LEASE_SECONDS = 600
 # The loop goes on preparing tasks for this long after the last request for one.
 WANTED_SECONDS = 600
 MAX_PAGE_CROPS = 500
-_IS_LEASED = tasks.c.state == TaskState.LEASED
+_WITH_ID = prepared(tasks).where(tasks.c.id == bindparam("id"))
+_FOR_REQUEST = prepared(tasks).where(tasks.c.request_id == bindparam("request_id"))
+_LEASED = prepared(tasks).where(tasks.c.state == TaskState.LEASED)
+_CROPS = prepared_update(candidates, among(candidates.c.id, "ids"))
+# "+ 0" keeps SQLite from going through every unjudged candidate, by that column's index.
+_UNJUDGED_CROPS = _CROPS.where((candidates.c.judged_at + 0).is_(None))
 
 
 def get(scope: Scope, task_id: str) -> Row[Any]:
-    if rows := scope.rows(scope.select(tasks).where(tasks.c.id == task_id)):
+    if rows := scope.rows(_WITH_ID, id=task_id):
         current_caller.get().require_reviewer(rows[0].reviewer)
         return rows[0]
     raise NotFound(f"Project {scope.project.name!r} has no task {task_id!r}.")
@@ -42,7 +47,7 @@ def get(scope: Scope, task_id: str) -> Row[Any]:
 
 def outstanding(scope: Scope) -> list[Row[Any]]:
     """The tasks that are out with reviewers, the longest first."""
-    return sorted(scope.rows(scope.select(tasks).where(_IS_LEASED)), key=lambda row: row.leased_at)
+    return sorted(scope.rows(_LEASED), key=lambda row: row.leased_at)
 
 
 def candidates_of(task: Task) -> Sequence[Candidate]:
@@ -94,10 +99,10 @@ def hand_out(scope: Scope, task: Task, reviewer: str, request_id: str = "") -> N
     image_ids = {candidate.image_id for candidate in asked} or {task.drawing.image_id}
     for image_id, row in images.get_many(scope, image_ids).items():
         task.image_sizes[image_id].width, task.image_sizes[image_id].height = row.width, row.height
-    these: ColumnElement[bool] = candidates.c.id.in_([candidate.id for candidate in asked])
-    if task.HasField("page"):
-        these &= candidates.c.judged_at.is_(None)  # After an undo, others may have decided some.
-    scope.update(candidates, these, state=queue.State.LEASED, task_id=task.id)
+    # After an undo, others may have decided some of a page.
+    crops = _UNJUDGED_CROPS if task.HasField("page") else _CROPS
+    ids = [candidate.id for candidate in asked]
+    scope.change(crops, ids=ids, state=queue.State.LEASED, task_id=task.id)
     scope.insert(
         tasks,
         id=task.id,
@@ -133,7 +138,7 @@ def release(scope: Scope, row: Row[Any]) -> None:
 def _own_task(scope: Scope, request: LeaseTaskRequest, out: list[Row[Any]]) -> Row[Any] | None:
     """The answer to a repeated request, or a task that the reviewer lost sight of."""
     if request.request_id:
-        for row in scope.rows(scope.select(tasks).where(tasks.c.request_id == request.request_id)):
+        for row in scope.rows(_FOR_REQUEST, request_id=request.request_id):
             return row
     lost = (r for r in out if r.reviewer == request.reviewer and r.id not in request.held_task_ids)
     return next((r for r in lost if Task.FromString(r.body).drawing.sweep == request.sweep), None)

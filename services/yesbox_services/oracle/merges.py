@@ -8,7 +8,7 @@ from yesbox.v1.resources_pb2 import VERDICT_NO
 from yesbox_services.oracle import audits, queue, retractions
 from yesbox_services.oracle.edits import holds_box
 from yesbox_services.oracle.geometry import box_of
-from yesbox_services.oracle.scope import Scope, in_batches
+from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import candidates, log, tallies
 from yesbox_services.oracle.verdict_log import Kind, Writer, recording, standing, standing_facts
 
@@ -32,10 +32,10 @@ def catch_up(scope: Scope) -> None:
 
 def _merge(scope: Scope, merged_id: int, kept_id: int) -> None:
     both = log.c.class_id.in_([merged_id, kept_id])
-    touched = scope.select(log, log.c.image_id).where(both, log.c.withdrawn_at.is_(None))
+    touched = prepared(log, log.c.image_id).where(both, log.c.withdrawn_at.is_(None))
     for column in ("class_id", "accepted_class_id"):
         scope.update(candidates, candidates.c[column] == merged_id, **{column: kept_id})
-    for image_ids in in_batches(scope.connection.scalars(touched.distinct()).all()):
+    for image_ids in in_batches(scope.column(touched.distinct())):
         with recording(scope, "merge", "") as writer:
             for facts in standing_facts(scope, image_ids).values():
                 merged = [fact for fact in facts if fact.class_id == merged_id]

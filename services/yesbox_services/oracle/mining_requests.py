@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row
+from sqlalchemy import ColumnElement, Row, bindparam, func
 
 from yesbox.v1.events_pb2 import CandidatesWanted
 from yesbox_services.oracle import policy
 from yesbox_services.oracle.images import STRETCH_BITS
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.standing import is_incomplete
 from yesbox_services.oracle.tables import images
 
@@ -18,19 +18,28 @@ MAX_IMAGES_A_REQUEST = 8
 MAX_IMAGES_MINING = 128
 MAX_STRETCH_FRAMES = 400
 _IS_IDLE = images.c.mining_ticket == 0
+_COUNT_OUT = prepared(images, func.count()).where(images.c.mining_ticket > 0)
+# Written for the index by completeness. By the other, it would pass over every complete image.
+_ANY_UNMINED = prepared(images, images.c.turn).limit(1)
+_ANY_UNMINED = _ANY_UNMINED.where(
+    among(images.c.complete_class_count, "incomplete"),
+    images.c.mined_generation < bindparam("generation"),
+    images.c.mining_ticket + 0 == 0,
+    ~images.c.released,
+)
 
 
 class MiningRequests:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self.images_out = scope.count(images, images.c.mining_ticket > 0)
+        self.images_out = int(scope.value(_COUNT_OUT))
 
     def has_stale(self) -> bool:
         """Whether any image is still to be mined by the latest model."""
-        return self._scope.exists(images, *self._stale())
+        return self._has_any_before(self._scope.state.generation)
 
     def has_fresh(self) -> bool:
-        return self._scope.exists(images, *self._fresh())
+        return self._has_any_before(1)
 
     def count_fresh_photos(self) -> int:
         return self._scope.count(images, *self._fresh(), ~images.c.in_video)
@@ -38,7 +47,7 @@ class MiningRequests:
     def send(self, shortfall: int, *, thorough: bool) -> None:
         """Asks for about enough images to yield `shortfall` likely candidates."""
         scope = self._scope
-        query = scope.select(images).where(*self._stale())
+        query = prepared(images).where(*self._stale())
         query = query.order_by(images.c.mined_generation, images.c.turn)
         next_up = scope.rows(query.limit(MAX_IMAGES_MINING))
         wanted = math.ceil(shortfall / max(scope.state.mining_yield, policy.SPARSE_YIELD))
@@ -57,10 +66,14 @@ class MiningRequests:
     def send_negatives(self) -> None:
         """Step s2 of Vázquez et al.: images known to be empty are searched for false alarms."""
         unmined = (_IS_IDLE, images.c.mined_generation == 0)
-        query = self._scope.select(images).where(*unmined, images.c.box_count == 0)
+        query = prepared(images).where(*unmined, images.c.box_count == 0)
         query = query.where(~is_incomplete(self._scope), ~images.c.released).order_by(images.c.turn)
         if batch := self._scope.rows(query.limit(MAX_IMAGES_A_REQUEST)):
             self._emit(batch, thorough=True, negatives=True)
+
+    def _has_any_before(self, generation: int) -> bool:
+        counts = list(range(len(self._scope.project.classes)))
+        return self._scope.value(_ANY_UNMINED, incomplete=counts, generation=generation) is not None
 
     def _stale(self) -> tuple[ColumnElement[bool], ...]:
         older = images.c.mined_generation < self._scope.state.generation
@@ -71,7 +84,7 @@ class MiningRequests:
 
     def _stretch_of(self, frame: Row[Any]) -> list[Row[Any]]:
         last_turn = frame.turn | (2**STRETCH_BITS - 1)
-        query = self._scope.select(images).where(
+        query = prepared(images).where(
             _IS_IDLE,
             images.c.mined_generation == frame.mined_generation,
             images.c.turn.between(frame.turn, last_turn),

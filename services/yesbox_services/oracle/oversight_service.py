@@ -1,10 +1,12 @@
 """The oracle's calls about the labels as a whole."""
 
+from collections.abc import Iterator
+
 import grpc
 
 from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1.oracle_pb2_grpc import OracleServiceServicer
-from yesbox_services.oracle import audits, doubts, history, reviewers
+from yesbox_services.oracle import audits, doubts, exports, history, reviewers, round_images
 from yesbox_services.oracle.transactions import Transactions
 
 
@@ -17,6 +19,18 @@ class OversightServicer(OracleServiceServicer):
     ) -> pb.BrowseLabelsResponse:
         with self._records.writing(request.project_id) as scope:
             return doubts.browse(scope, request)
+
+    def ExportLabels(
+        self, request: pb.ExportLabelsRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.ExportLabelsResponse]:
+        with self._records.reading(request.project_id) as scope:
+            yield from exports.stream(scope, only_complete=request.only_complete)
+
+    def SampleImages(
+        self, request: pb.SampleImagesRequest, context: grpc.ServicerContext
+    ) -> pb.SampleImagesResponse:
+        with self._records.reading(request.project_id) as scope:
+            return pb.SampleImagesResponse(image_ids=round_images.choose(scope))
 
     def GetHistory(
         self, request: pb.GetHistoryRequest, context: grpc.ServicerContext

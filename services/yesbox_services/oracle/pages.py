@@ -1,7 +1,7 @@
 """Chooses the crops of a page: for yield, and for variety."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Row
@@ -30,11 +30,11 @@ def next_class(likely: Mapping[int, int], boxes: Mapping[int, int]) -> int:
 
 
 def best_rows(scope: Scope, class_id: int, bar: float, max_crops: int) -> list[Row[Any]]:
-    where = (candidates.c.class_id == class_id, candidates.c.priority >= bar)
-    best = queue.best_open(scope, CHOICE * max_crops, *where)
+    best = queue.best_of_class(scope, class_id, bar, CHOICE * max_crops)
     if best[0].track:
+        where = (candidates.c.class_id == class_id, candidates.c.priority >= bar)
         return _tiles(scope, where, max_crops)
-    rows = _varied(_one_to_an_object([row for row in best if not row.track]), max_crops)
+    rows = _varied(_one_to_an_object(row for row in best if not row.track), max_crops)
     return rows[: policy.page_length([row.priority for row in rows])] if bar else rows
 
 
@@ -55,19 +55,17 @@ def _tiles(scope: Scope, where: Sequence[Any], max_crops: int) -> list[Row[Any]]
     return rows
 
 
-def _one_to_an_object(rows: list[Row[Any]]) -> list[Row[Any]]:
+def _one_to_an_object(rows: Iterable[Row[Any]]) -> Iterator[Row[Any]]:
     """Of two boxes on one object the second waits, and a yes to the first then settles it."""
-    kept: list[Row[Any]] = []
     by_image: dict[str, list[Row[Any]]] = {}
     for row in rows:
         rivals = by_image.setdefault(row.image_id, [])
         if all(box_of(row).iou(box_of(rival)) <= queue.REPEATS_ACCEPTED_IOU for rival in rivals):
-            kept.append(row)
             rivals.append(row)
-    return kept
+            yield row
 
 
-def _varied(rows: list[Row[Any]], count: int) -> list[Row[Any]]:
+def _varied(rows: Iterable[Row[Any]], count: int) -> list[Row[Any]]:
     """Best first. Near-duplicates get only the room that other crops leave."""
     chosen: list[Row[Any]] = []
     passed_over: list[Row[Any]] = []

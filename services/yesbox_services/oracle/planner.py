@@ -4,6 +4,7 @@ It runs after every answer and event and keeps nothing between runs, so a restar
 """
 
 import hashlib
+import time
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement
@@ -14,11 +15,13 @@ from yesbox.v1.resources_pb2 import START_TAGS
 from yesbox_services.oracle import audit_policy, audits, policy, queue
 from yesbox_services.oracle.audit_policy import AuditStage
 from yesbox_services.oracle.mining_requests import MiningRequests
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.standing import Step, count, image_to_draw_on
 from yesbox_services.oracle.tables import TaskState, candidates, images, tasks
 
 QUEUE_COUNT_LIMIT = 2000
+# A team answers more often than a ranking is worth, while there are this many likely candidates.
+LONG_QUEUE, RANKING_PAUSE_SECONDS = 1000, 5
 _BACKGROUND = (Step.MINING, Step.TRAINING, Step.PREPARING_AUDIT)
 
 
@@ -51,8 +54,8 @@ class _Planner:
         self._note_new_classes()
         self._counts = count(scope)
         self._mining = MiningRequests(scope)
-        self._has_loose = scope.exists(candidates, candidates.c.state == queue.State.LOOSE)
-        self._has_voting = scope.exists(candidates, candidates.c.state == queue.State.VOTING)
+        self._has_loose = queue.has_any(scope, queue.State.LOOSE)
+        self._has_voting = queue.has_any(scope, queue.State.VOTING)
         # Until real boxes have been learnt from, the synthetic set's model does the mining.
         self._on_source = bool(scope.source_class_ids) and not scope.state.trained_lessons
         # As in its paper, HOG goes through all the images before it is trained again.
@@ -63,7 +66,7 @@ class _Planner:
     def run(self) -> Plan:
         state = self._state
         state.ranking_due = state.ranking_due and (
-            bool(self._likely) or self._scope.exists(candidates, queue.IS_OPEN)
+            bool(self._likely) or queue.has_any(self._scope, queue.State.OPEN)
         )
         step = self._next_step()
         if step in _BACKGROUND and not (self._is_learning() or state.is_wanted):
@@ -133,7 +136,7 @@ class _Planner:
             return Step.MINING
         if self._has_voting:
             return Step.VOTES
-        out = scope.rows(scope.select(tasks, tasks.c.body).where(tasks.c.state == TaskState.LEASED))
+        out = scope.rows(prepared(tasks, tasks.c.body).where(tasks.c.state == TaskState.LEASED))
         if not all(Task.FromString(row.body).drawing.sweep for row in out):
             return Step.OTHER_REVIEWERS
         return Step.IMAGES if images_on_their_way else self._step_when_dry()
@@ -296,8 +299,11 @@ class _Planner:
         can_wait = state.audit_stage in (AuditStage.MINING, AuditStage.RANKING) or (
             state.reviewer_waits and (self._mining.images_out or state.training_ticket)
         )
+        if not (for_band or state.reviewer_waits) and sum(self._likely.values()) >= LONG_QUEUE:
+            can_wait = can_wait or 0 <= time.time() - state.ranked_at < RANKING_PAUSE_SECONDS
         if self._act and state.ranking_due and not state.ranking_ticket and not can_wait:
             state.ranking_due, state.ranking_ticket = False, self._scope.new_ticket()
+            state.ranked_at = time.time()
             if for_band:
                 state.audit_stage = AuditStage.RANKING
             self._scope.emit(

@@ -3,16 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 
-from sqlalchemy import func
-
 from yesbox.v1 import oracle_pb2 as pb
 from yesbox.v1.resources_pb2 import Origin
-from yesbox_services.oracle import queue
+from yesbox_services.oracle.census import Census
 from yesbox_services.oracle.planner import Plan
-from yesbox_services.oracle.policy import LIKELY
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.standing import Step
-from yesbox_services.oracle.tables import candidates, images
 from yesbox_services.oracle.verdict_log import box_tallies
 
 _PHASES = {
@@ -39,47 +35,26 @@ def is_working(current: Plan) -> bool:
     return _PHASES.get(current.step) == pb.PHASE_WORKING
 
 
-def report(scope: Scope, current: Plan) -> pb.Progress:
+def report(scope: Scope, current: Plan, census: Census) -> pb.Progress:
     state, step = scope.state, current.step
     by_class: Counter[int] = Counter()
     by_origin: Counter[str] = Counter()
     for (class_id, origin), boxes in (+box_tallies(scope)).items():
         by_class[class_id] += boxes
         by_origin[Origin.Name(Origin.ValueType(origin)).removeprefix("ORIGIN_").lower()] += boxes
-    likely = queue.likely_by_class(scope, LIKELY)
-
-    waiting = candidates.c.state.in_([queue.State.OPEN, *queue.UNDECIDED])
-    held_open = scope.select(candidates, candidates.c.image_id).where(
-        waiting, candidates.c.priority >= LIKELY, candidates.c.skips < queue.MAX_SKIPS
-    )
-    complete = images.c.complete_class_count >= max(len(scope.class_ids), 1)
-    searched = complete | (images.c.mined_generation > 0)
-    reviewed = ~complete & (images.c.box_count > 0) & (images.c.missed_count == 0)
-    reviewed &= images.c.id.not_in(held_open)
-    counted = (func.count().filter(condition) for condition in (complete, searched, reviewed))
-    complete_count, searched_count, reviewed_count = list(
-        scope.connection.execute(scope.select(images, *counted)).one()
-    )
-
-    chances = scope.select(candidates, func.sum(candidates.c.probability)).where(waiting)
-    expected = scope.connection.scalar(chances) or 0.0
     # Images that nothing has looked at are taken to hold as many objects as the others.
-    seen = scope.count(images, searched | (images.c.box_count > 0) | images.c.id.in_(held_open))
-    unseen = max(scope.project.image_count - seen, 0)
-    expected += unseen * (current.counts.boxes + expected) / max(seen, 1)
-    known_misses = scope.select(images, func.sum(images.c.missed_count))
-    expected = max(
-        expected, scope.connection.scalar(known_misses.where(images.c.missed_count > 0)) or 0
-    )
+    unseen = max(scope.project.image_count - census.seen, 0)
+    an_image = (current.counts.boxes + census.expected) / max(census.seen, 1)
+    expected, likely = max(census.expected + unseen * an_image, census.known_misses), census.likely
 
     return pb.Progress(
         phase=_PHASES.get(step, pb.PHASE_REVIEWING),
         activity=step.value,
         problem=state.problem,
         images=scope.project.image_count,
-        images_mined=searched_count,
-        images_reviewed=reviewed_count,
-        images_complete=complete_count,
+        images_mined=census.searched,
+        images_reviewed=census.reviewed,
+        images_complete=census.complete,
         boxes=current.counts.boxes,
         boxes_by_origin=by_origin,
         classes=[

@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, case, func, select
+from sqlalchemy import ColumnElement, Row, bindparam, case, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
 from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListedCandidate
 from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
 from yesbox_services.oracle.geometry import box_message, box_of
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import candidates, images
-from yesbox_services.oracle.verdict_log import Kind, standing_facts
+from yesbox_services.oracle.verdict_log import Entries, Kind, standing_facts
 from yesbox_services.runtime.database import Database, insert_or_ignore
 from yesbox_services.runtime.paging import page_size
 
@@ -43,6 +43,7 @@ class State(StrEnum):
 
 
 UNDECIDED = (State.LEASED, State.LOOSE, State.SKIPPED, State.VOTING, State.FOLLOWING, State.FROZEN)
+_SETTLED_BY_FACTS = {State.OPEN, State.SKIPPED, State.LOOSE, State.VOTING}
 # A skipped crop is offered once more when nothing else is left.
 MAX_SKIPS = 2
 # The columns of a candidate whose verdict has been taken back.
@@ -51,6 +52,32 @@ IS_OPEN = candidates.c.state == State.OPEN
 # The state in which a candidate waits to be asked about.
 ASKABLE = case((candidates.c.votes > 0, State.VOTING), else_=State.OPEN)
 WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
+
+_FIELDS = ("id", "image_id", "class_id", "score", "probability", "source", "model_version")
+_FIELDS += ("track", "look")
+_CORNERS = [candidates.c[corner] for corner in Box._fields]
+_WITH_IDS = prepared(candidates, *WITHOUT_EVIDENCE).where(among(candidates.c.id, "ids"))
+# Inequality, as the index by state would otherwise tempt the database.
+_WAITING_ON_IMAGES = (among(candidates.c.image_id, "ids"), candidates.c.state != State.JUDGED)
+_ON_IMAGES = prepared(candidates, *WITHOUT_EVIDENCE).where(*_WAITING_ON_IMAGES)
+_BEARINGS = prepared(
+    candidates,
+    *_CORNERS,
+    *candidates.c["id", "image_id", "class_id", "state", "accepted_overlap", "rejected_overlap"],
+).where(*_WAITING_ON_IMAGES)
+_LIKELY = (IS_OPEN, candidates.c.priority >= bindparam("bar"))
+_BEST_FIRST = candidates.c.priority.desc()
+_BEST_OF_CLASS = (
+    prepared(candidates, *_CORNERS, *candidates.c[(*_FIELDS, "priority")])
+    .where(*_LIKELY, candidates.c.class_id == bindparam("of_class"))
+    .order_by(_BEST_FIRST)
+    .limit(bindparam("most"))
+)
+_best = prepared(candidates, candidates.c.class_id).where(*_LIKELY).order_by(_BEST_FIRST)
+_best_classes = _best.limit(bindparam("most")).subquery()
+_BEST_BY_CLASS = select(_best_classes, func.count().label("crops")).group_by(*_best_classes.c)
+_ANY_IN_STATE = prepared(candidates, candidates.c.state).limit(1)
+_ANY_IN_STATE = _ANY_IN_STATE.where(candidates.c.state == bindparam("state"))
 
 
 class Bearing(NamedTuple):
@@ -83,7 +110,7 @@ def is_settled(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> bool:
     return bearing_on(box, class_id, facts).settled
 
 
-def _overlaps(holder: Bearing | Row[Any]) -> dict[str, float]:
+def _overlaps(holder: Bearing) -> dict[str, float]:
     return {
         "accepted_overlap": holder.accepted_overlap,
         "rejected_overlap": holder.rejected_overlap,
@@ -91,23 +118,26 @@ def _overlaps(holder: Bearing | Row[Any]) -> dict[str, float]:
 
 
 def with_ids(scope: Scope, candidate_ids: Collection[str]) -> list[Row[Any]]:
-    return matching(scope, candidates.c.id.in_(candidate_ids))
+    return scope.rows(_WITH_IDS, ids=list(candidate_ids))
+
+
+def has_any(scope: Scope, state: State) -> bool:
+    return scope.value(_ANY_IN_STATE, state=state) is not None
 
 
 def matching(scope: Scope, *where: ColumnElement[bool]) -> list[Row[Any]]:
-    return scope.rows(scope.select(candidates, *WITHOUT_EVIDENCE).where(*where))
+    return scope.rows(prepared(candidates, *WITHOUT_EVIDENCE).where(*where))
 
 
 def on_images(scope: Scope, image_ids: Collection[str], *states: State) -> list[Row[Any]]:
-    # Filtered here, as the index by state would otherwise tempt the database.
-    rows = matching(scope, candidates.c.image_id.in_(image_ids))
-    return [row for row in rows if row.state in states]
+    """Of those that have no verdict."""
+    return [row for row in scope.rows(_ON_IMAGES, ids=list(image_ids)) if row.state in states]
 
 
 def add(scope: Scope, offered: Sequence[Candidate]) -> int:
     """Queues those that ask something new, and returns how many they were."""
     named = images.c.id.in_({candidate.image_id for candidate in offered})
-    held = scope.select(images, images.c.id, images.c.frame).where(named, ~images.c.released)
+    held = prepared(images, images.c.id, images.c.frame).where(named, ~images.c.released)
     frames = {row.id: row.frame for row in scope.rows(held)}
     image_ids = frames.keys()
     facts = standing_facts(scope, image_ids)
@@ -139,26 +169,37 @@ def drop_mined(scope: Scope, image_ids: Collection[str]) -> None:
     scope.delete(candidates, candidates.c.id.in_([r.id for r in rows if r.priority < PINNED]))
 
 
-def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
-    """To be called when the facts of images have changed."""
-    facts = standing_facts(scope, image_ids)
+def drop_settled(scope: Scope, image_ids: Collection[str], facts: Entries | None = None) -> None:
+    """To be called when the facts of images have changed, with those facts if they are at hand."""
+    facts = standing_facts(scope, image_ids) if facts is None else facts
     settled, changes = [], []
-    for row in on_images(scope, image_ids, State.OPEN, State.SKIPPED, State.LOOSE, State.VOTING):
-        bearing = bearing_on(box_of(row), row.class_id, facts[row.image_id])
-        if not bearing.settled:
-            if row.state == State.OPEN and _overlaps(bearing) != _overlaps(row):
-                changes.append({"key": row.id} | _overlaps(bearing))
-        elif row.state == State.LOOSE or row.audit or row.shown:
+    for *corners, id_, image_id, class_id, state, accepted, rejected in scope.rows(
+        _BEARINGS, ids=list(image_ids)
+    ):
+        if state not in _SETTLED_BY_FACTS:
+            continue
+        bearing = bearing_on(Box._make(corners), class_id, facts[image_id])
+        if bearing.settled:
+            settled.append(id_)
+        elif state == State.OPEN and bearing != (False, accepted, rejected):
+            changes.append({"key": id_} | _overlaps(bearing))
+    scope.update_each(candidates, "id", changes)
+    if settled:
+        _drop(scope, with_ids(scope, settled))
+    scope.state.ranking_due = True
+
+
+def _drop(scope: Scope, rows: Sequence[Row[Any]]) -> None:
+    unneeded = []
+    for row in rows:
+        if row.state == State.LOOSE or row.audit or row.shown:
             # Kept, since an undo, an audit or a tile still counts on it.
             scope.update(candidates, candidates.c.id == row.id, state=State.JUDGED)
             if row.shown and row.state == State.VOTING:
                 dissolve_tiles(scope, [row.tile])
         else:
-            settled.append(row.id)
-    if settled:
-        scope.delete(candidates, candidates.c.id.in_(settled))
-    scope.update_each(candidates, "id", changes)
-    scope.state.ranking_due = True
+            unneeded.append(row.id)
+    scope.delete(candidates, candidates.c.id.in_(unneeded))
 
 
 def dissolve_tiles(scope: Scope, tiles: Collection[str]) -> None:
@@ -208,13 +249,14 @@ def _rank_tracks(scope: Scope, rows: Sequence[Row[Any]], rank_of: Mapping[str, R
     scope.update_each(candidates, "id", changes)
 
 
-def likely_by_class(scope: Scope, bar: float, limit: int | None = None) -> dict[int, int]:
+def likely_by_class(scope: Scope, bar: float, limit: int) -> dict[int, int]:
     """How many open candidates reach the bar, among the best `limit`."""
-    best = scope.select(candidates, candidates.c.class_id)
-    best = best.where(IS_OPEN, candidates.c.priority >= bar)
-    listed = best.order_by(candidates.c.priority.desc()).limit(limit).subquery()
-    counted = listed.select().with_only_columns(listed.c.class_id, func.count())
-    return dict(scope.connection.execute(counted.group_by(listed.c.class_id)).all())
+    return {row.class_id: row.crops for row in scope.rows(_BEST_BY_CLASS, bar=bar, most=limit)}
+
+
+def best_of_class(scope: Scope, class_id: int, bar: float, limit: int) -> list[Row[Any]]:
+    """Open ones, with what a page needs of them."""
+    return scope.rows(_BEST_OF_CLASS, of_class=class_id, bar=bar, most=limit)
 
 
 def depth_by_state(database: Database) -> dict[str, int]:
@@ -227,13 +269,13 @@ def depth_by_state(database: Database) -> dict[str, int]:
 
 
 def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:
-    query = scope.select(candidates, *WITHOUT_EVIDENCE).where(IS_OPEN, *where)
+    query = prepared(candidates, *WITHOUT_EVIDENCE).where(IS_OPEN, *where)
     return scope.rows(query.order_by(candidates.c.priority.desc()).limit(limit))
 
 
 def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[ListedCandidate]:
     limit = min(page_size(request.limit, default=MAX_LISTED), MAX_LISTED)
-    query = scope.select(candidates).where(func.length(candidates.c.evidence) > 0)
+    query = prepared(candidates).where(func.length(candidates.c.evidence) > 0)
     query = query.limit(limit).offset(max(request.offset, 0))
     if request.judged:
         query = query.where(candidates.c.judged_at > 0).order_by(candidates.c.judged_at.desc())
@@ -249,19 +291,6 @@ def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[Liste
         )
         for row in scope.rows(query)
     ]
-
-
-_FIELDS = (
-    "id",
-    "image_id",
-    "class_id",
-    "score",
-    "probability",
-    "source",
-    "model_version",
-    "track",
-    "look",
-)
 
 
 def as_message(row: Row[Any], evidence: bytes = b"") -> Candidate:

@@ -9,7 +9,7 @@ from yesbox.v1.resources_pb2 import ORIGIN_TRACKED, VERDICT_SKIP
 from yesbox_services.oracle import audits, images, queue, voting
 from yesbox_services.oracle.edits import holds_box
 from yesbox_services.oracle.geometry import box_of
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import candidates, log
 from yesbox_services.oracle.verdict_log import Kind, Writer, standing, standing_facts
 
@@ -18,7 +18,7 @@ def take_back(scope: Scope, writer: Writer, entries: Sequence[Row[Any]]) -> None
     """Withdraws what these entries said, and says again what they had withdrawn."""
     writer.withdraw(*(e for e in entries if e.kind != Kind.WITHDRAWAL and e.withdrawn_at is None))
     removed = {entry.withdraws for entry in entries} - {None, *(e.position for e in entries)}
-    earlier = scope.rows(scope.select(log).where(log.c.position.in_(removed)))
+    earlier = scope.rows(prepared(log).where(log.c.position.in_(removed)))
     still_held = images.held(scope, {entry.image_id for entry in earlier})
     facts = standing_facts(scope, still_held)
     for entry in earlier:

@@ -7,7 +7,7 @@ from sqlalchemy import func
 from yesbox.errors import NotFound
 from yesbox.v1.oracle_pb2 import Reviewer
 from yesbox_services.oracle import audits, leases, queue, retractions, tables
-from yesbox_services.oracle.scope import Scope, in_batches
+from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import TaskState, candidates, checks, log, tasks
 from yesbox_services.oracle.verdict_log import FACTS, Kind, person_of, recording, said_by
 
@@ -16,12 +16,12 @@ _RETRACTING = ("undo of ", "withdrawal of ")
 
 def list_all(scope: Scope) -> list[Reviewer]:
     work = (func.count().label("tasks"), func.sum(tasks.c.seconds_spent).label("seconds"))
-    answered = scope.select(tasks, tasks.c.reviewer.label("name"), *work)
+    answered = prepared(tasks, tasks.c.reviewer.label("name"), *work)
     answered = answered.where(tasks.c.state == TaskState.ANSWERED).group_by(tasks.c.reviewer)
     found = {row.name: Reviewer(**row._asdict()) for row in scope.rows(answered)}
     mark = checks.c.answered_rightly
     marks = (func.count(mark).label("checks"), func.count().filter(mark).label("right"))
-    checked = scope.select(checks, checks.c.reviewer, *marks).group_by(checks.c.reviewer)
+    checked = prepared(checks, checks.c.reviewer, *marks).group_by(checks.c.reviewer)
     for row in scope.rows(checked):
         if reviewer := found.get(row.reviewer):
             reviewer.checks, reviewer.checks_right = row.checks, row.right
@@ -37,8 +37,8 @@ def withdraw(scope: Scope, name: str) -> int:
         if name in (row.reviewer, person_of(row.reviewer)):
             leases.release(scope, row)
     withdrawn = 0
-    image_ids = scope.connection.scalars(scope.select(log, log.c.image_id).where(own).distinct())
-    for batch in in_batches(image_ids.all(), 100):
+    image_ids = scope.column(prepared(log, log.c.image_id).where(own).distinct())
+    for batch in in_batches(image_ids, 100):
         withdrawn += _withdraw_on(scope, name, batch)
     # What is left of the log may be far less than the model has learnt from.
     scope.state.trained_thoroughly = scope.state.trained_thoroughly and not withdrawn
@@ -47,7 +47,7 @@ def withdraw(scope: Scope, name: str) -> int:
 
 def _withdraw_on(scope: Scope, name: str, image_ids: list[str]) -> int:
     by_task = defaultdict(list)
-    for entry in scope.rows(scope.select(log).where(log.c.image_id.in_(image_ids))):
+    for entry in scope.rows(prepared(log).where(log.c.image_id.in_(image_ids))):
         by_task[entry.task_id].append(entry)
     task_id = f"withdrawal of {name}"
     done_until = max((entry.position for entry in by_task[task_id]), default=0)

@@ -1,6 +1,6 @@
 """One project inside one transaction: what every step of the oracle works on."""
 
-import dataclasses
+import functools
 import itertools
 import json
 import time
@@ -10,15 +10,48 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Table,
+    Update,
+    bindparam,
+    func,
+    select,
+)
 
 from yesbox.errors import InvalidInput, Unavailable
 from yesbox.v1.resources_pb2 import START_TAGS, Project
 from yesbox_services.oracle.tables import projects
-from yesbox_services.runtime.database import Database, insert_or_ignore, lock_row
+from yesbox_services.runtime.database import Database, insert_or_ignore
 from yesbox_services.runtime.outbox import emit
 
 Item = TypeVar("Item")
+
+# Building a statement costs more than running it, so those that every page needs are built once.
+# `Scope.rows` and `Scope.change` fill in the project, and their other values by name.
+PROJECT = bindparam("project", type_=projects.c.id.type)
+
+
+def prepared(table: Table, *columns: Any) -> Select[Any]:
+    """A project's rows, with all columns unless some are given."""
+    return select(*columns or [table]).select_from(table).where(table.c.project_id == PROJECT)
+
+
+def prepared_update(table: Table, *where: ColumnElement[bool]) -> Update:
+    return table.update().where(table.c.project_id == PROJECT, *where)
+
+
+def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """Its value is a list."""
+    return column.in_(bindparam(name, expanding=True))
+
+
+@functools.cache
+def _update_by(table: Table, key: str) -> Update:
+    return prepared_update(table, table.c[key] == bindparam("key"))
 
 
 def in_batches(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
@@ -62,6 +95,7 @@ class LoopState:
     training_ticket: int = 0
     ranking_ticket: int = 0
     ranking_due: bool = False
+    ranked_at: float = 0
     doubts_ticket: int = 0
     doubts_wanted_until: float = 0
 
@@ -132,32 +166,37 @@ class Scope:
             raise InvalidInput(f"Project {self.project.name!r} has no class with id {class_id}.")
         return class_id
 
-    def select(self, table: Table, *columns: Any) -> Select[Any]:
-        """This project's rows, with all columns unless some are given."""
-        query = select(*columns or [table]).select_from(table)
-        return query.where(table.c.project_id == self.project.id)
+    def rows(self, query: Select[Any], **values: Any) -> list[Row[Any]]:
+        return list(self.connection.execute(query, {"project": self.project.id, **values}).all())
 
-    def rows(self, query: Select[Any]) -> list[Row[Any]]:
-        return list(self.connection.execute(query))
+    def value(self, query: Select[Any], **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        return self.connection.scalar(query, {"project": self.project.id, **values})
+
+    def column(self, query: Select[Any], **values: Any) -> list[Any]:
+        return [row[0] for row in self.rows(query, **values)]
 
     def count(self, table: Table, *where: ColumnElement[bool]) -> int:
-        return int(self.connection.scalar(self.select(table, func.count()).where(*where)) or 0)
+        return int(self.value(prepared(table, func.count()).where(*where)))
 
     def exists(self, table: Table, *where: ColumnElement[bool]) -> bool:
-        return bool(self.rows(self.select(table, table.c.project_id).where(*where).limit(1)))
+        return bool(self.rows(prepared(table, table.c.project_id).where(*where).limit(1)))
 
     def update(self, table: Table, *where: ColumnElement[bool], **values: Any) -> int:
-        statement = table.update().where(table.c.project_id == self.project.id, *where)
-        return self.connection.execute(statement.values(values)).rowcount
+        return self.change(prepared_update(table, *where).values(values))
+
+    def change(self, update: Update, **values: Any) -> int:
+        """Values that are named after a column are set."""
+        return self.connection.execute(update, {"project": self.project.id, **values}).rowcount
 
     def update_each(self, table: Table, key: str, changes: Sequence[dict[str, Any]]) -> None:
         """Each change has the same columns, and under "key" its row's value of that column."""
         if changes:
-            this_one = (table.c.project_id == self.project.id, table.c[key] == bindparam("key"))
-            self.connection.execute(table.update().where(*this_one), changes)
+            own = {"project": self.project.id}
+            self.connection.execute(_update_by(table, key), [own | change for change in changes])
 
     def insert(self, table: Table, **values: Any) -> None:
-        self.connection.execute(table.insert().values(project_id=self.project.id, **values))
+        self.connection.execute(table.insert(), {"project_id": self.project.id, **values})
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> None:
         self.connection.execute(table.delete().where(table.c.project_id == self.project.id, *where))
@@ -166,14 +205,19 @@ class Scope:
         self.state.last_ticket += 1
         return self.state.last_ticket
 
-    def emit(self, event: Message, key: str = "") -> None:
-        emit(self.connection, event, key=key or self.project.id)
+    def emit(self, event: Message, key: str = "", *, urgent: bool = True) -> None:
+        emit(self.connection, event, key=key or self.project.id, urgent=urgent)
+
+
+_STATE = select(projects.c.loop_state).where(projects.c.id == PROJECT)
+_LOCKED_STATE = _STATE.with_for_update()
+_SAVE_STATE = projects.update().where(projects.c.id == PROJECT)
 
 
 @contextmanager
 def reading(database: Database, project: Project) -> Iterator[Scope]:
     with database.read() as connection:
-        stored = connection.scalar(select(projects.c.loop_state).where(projects.c.id == project.id))
+        stored = connection.scalar(_STATE, {"project": project.id})
         yield Scope(connection, project, LoopState(**json.loads(stored or "{}")))
 
 
@@ -181,12 +225,12 @@ def reading(database: Database, project: Project) -> Iterator[Scope]:
 def writing(database: Database, project: Project) -> Iterator[Scope]:
     """Holds the project's lock, so that its log has no gaps and no crop is leased twice."""
     with database.write() as connection:
-        this_project = projects.c.id == project.id
-        while (row := lock_row(connection, projects, this_project)) is None:
+        this_project = {"project": project.id}
+        while (stored := connection.scalar(_LOCKED_STATE, this_project)) is None:
             insert_or_ignore(connection, projects, {"id": project.id, "loop_state": "{}"})
-        state = LoopState(**json.loads(row.loop_state))
+        state = LoopState(**json.loads(stored))
         if len(state.merged_class_ids) > len(project.merged_into):
             raise Unavailable("Classes were merged a moment ago. Try again.")
         yield Scope(connection, project, state)
-        if (changed := json.dumps(dataclasses.asdict(state))) != row.loop_state:
-            connection.execute(projects.update().where(this_project).values(loop_state=changed))
+        if (changed := json.dumps(vars(state))) != stored:
+            connection.execute(_SAVE_STATE, this_project | {"loop_state": changed})

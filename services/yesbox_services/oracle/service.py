@@ -24,8 +24,9 @@ from yesbox_services.oracle import (
     removals,
     tags,
 )
+from yesbox_services.oracle.census import Censuses
 from yesbox_services.oracle.oversight_service import OversightServicer
-from yesbox_services.oracle.planner import plan
+from yesbox_services.oracle.planner import Plan, plan
 from yesbox_services.oracle.scope import Scope, reading
 from yesbox_services.oracle.tables import projects
 from yesbox_services.oracle.transactions import Transactions
@@ -61,6 +62,7 @@ class OracleServicer(OversightServicer):
     def __init__(self, context: Context) -> None:
         super().__init__(Transactions(context))
         self._database, self._stubs = context.database, context.stubs
+        self._censuses = Censuses()
 
     def LeaseTask(
         self, request: pb.LeaseTaskRequest, context: grpc.ServicerContext
@@ -76,7 +78,7 @@ class OracleServicer(OversightServicer):
             left = deadline - time.monotonic()
             if not (progress.is_working(current) and self._records.wait_for_tasks(left)):
                 with reading(self._database, scope.project) as scope:
-                    return pb.LeaseTaskResponse(progress=progress.report(scope, current))
+                    return pb.LeaseTaskResponse(progress=self._report(scope, current))
 
     def ReleaseTask(
         self, request: pb.ReleaseTaskRequest, context: grpc.ServicerContext
@@ -128,7 +130,7 @@ class OracleServicer(OversightServicer):
         self, request: pb.GetProgressRequest, context: grpc.ServicerContext
     ) -> pb.GetProgressResponse:
         with self._records.reading(request.project_id) as scope:
-            return pb.GetProgressResponse(progress=progress.report(scope, plan(scope, act=False)))
+            return pb.GetProgressResponse(progress=self._report(scope, plan(scope, act=False)))
 
     def RetryWork(
         self, request: pb.RetryWorkRequest, context: grpc.ServicerContext
@@ -156,6 +158,9 @@ class OracleServicer(OversightServicer):
     ) -> pb.ReleaseImagesResponse:
         with self._records.changing(request.project_id, request.image_ids) as scope:
             return removals.release(scope, request)
+
+    def _report(self, scope: Scope, current: Plan) -> pb.Progress:
+        return progress.report(scope, current, self._censuses.of(scope))
 
     def on_images_changed(self, event: events.ImagesAdded | events.ImagesRemoved) -> None:
         """The two may overtake each other, so the catalog is asked which images it has now."""

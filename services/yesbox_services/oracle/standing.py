@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row
 
-from yesbox.v1.resources_pb2 import ORIGIN_CORRECTED, ORIGIN_DRAWN, ORIGIN_TRACKED
+from yesbox.v1.resources_pb2 import ORIGIN_TRACKED
 from yesbox_services.oracle import policy
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import images
 from yesbox_services.oracle.verdict_log import box_tallies
+from yesbox_services.runtime.origins import BY_HAND
 
 
 class Step(Enum):
@@ -39,7 +40,6 @@ def count(scope: Scope) -> policy.Counts:
     by_class: Counter[int] = Counter()
     for (class_id, _), boxes in tallies.items():
         by_class[class_id] += boxes
-    exact = (ORIGIN_DRAWN, ORIGIN_CORRECTED)
     return policy.Counts(
         classes=len(scope.project.classes),
         filled_classes=len(+by_class),
@@ -48,7 +48,7 @@ def count(scope: Scope) -> policy.Counts:
         new_classes=len(scope.new_class_ids),
         new_class_boxes=sum(by_class[id_] for id_ in scope.new_class_ids),
         boxes=tallies.total(),
-        exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in exact),
+        exact_boxes=sum(boxes for (_, origin), boxes in tallies.items() if origin in BY_HAND),
         crops_judged=state.crops_judged,
         drawings_offered=state.drawings_offered,
         tracked_boxes=sum(n for (_, origin), n in tallies.items() if origin == ORIGIN_TRACKED),
@@ -60,13 +60,13 @@ def count(scope: Scope) -> policy.Counts:
 
 def image_to_draw_on(scope: Scope, step: Step) -> Row[Any] | None:
     """Chosen blindly, but for tags. A class that came late may be in images with other boxes."""
-    query = scope.select(images).where(~images.c.offered_for_drawing, is_incomplete(scope))
+    query = prepared(images).where(~images.c.offered_for_drawing, is_incomplete(scope))
     missed = query.where(images.c.missed_count > 0).order_by(images.c.turn)
-    if scope.state.tag_count and (row := scope.connection.execute(missed.limit(1)).first()):
-        return row
+    if scope.state.tag_count and (rows := scope.rows(missed.limit(1))):
+        return rows[0]
     if step == Step.BLIND_SPOTS:
         query = query.where(images.c.box_count == 0)
-    return scope.connection.execute(query.order_by(images.c.turn).limit(1)).first()
+    return next(iter(scope.rows(query.order_by(images.c.turn).limit(1))), None)
 
 
 def is_incomplete(scope: Scope) -> ColumnElement[bool]:

@@ -76,6 +76,7 @@ images = Table(
     # Classes that it is tagged with, and has no box of.
     _added("missed_count", Integer),
     Index(None, "project_id", "missed_count"),
+    Index(None, "project_id", "complete_class_count", "mined_generation"),
     Index(None, "project_id", "mining_ticket", "mined_generation", "turn"),
     Index(None, "project_id", "offered_for_drawing", "box_count", "turn"),
 )
@@ -161,6 +162,7 @@ candidates = Table(
     Index(None, "project_id", "tile"),
     Index(None, "project_id", "audit", "draw"),
     Index(None, "project_id", "state", "priority", "class_id"),
+    Index(None, "project_id", "state", "class_id", "priority"),
     Index(None, "project_id", "image_id"),
     Index(None, "project_id", "judged_at"),
 )

@@ -23,7 +23,10 @@ class Transactions:
             if not merges.is_behind(scope):
                 yield scope
                 return
+        # Apart, since a reader may take long, or leave halfway.
         with self.writing(project_id) as scope:
+            project = scope.project
+        with reading(self._database, project) as scope:
             yield scope
 
     @contextmanager

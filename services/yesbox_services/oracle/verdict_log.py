@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, or_
+from sqlalchemy import ColumnElement, Row, bindparam, or_
 
 from yesbox.v1.events_pb2 import VerdictsRecorded
-from yesbox_services.oracle.scope import Scope
+from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.tables import images, log, tallies
-from yesbox_services.runtime.database import upsert
 
 Entries = dict[str, list[Row[Any]]]
 
@@ -35,30 +34,36 @@ FACTS = (Kind.ACCEPTED, Kind.REJECTED, Kind.COMPLETE, Kind.PRESENT)
 # A no, or "that is all of them", for one class says nothing of the class that it has joined.
 OUTLIVE_A_MERGE = (Kind.ACCEPTED, Kind.PRESENT)
 _BLANK = {column.name: getattr(column.default, "arg", None) for column in log.columns}
+_FACTS_OF_IMAGES = prepared(log).where(
+    among(log.c.image_id, "ids"), or_(*(log.c.kind == kind for kind in FACTS))
+)
+_FACTS_NOW = _FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None))
+_FACTS_THEN = _FACTS_OF_IMAGES.where(
+    # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
+    log.c.position + 0 <= bindparam("then"),
+    or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > bindparam("then")),
+)
+_TALLIES = prepared(tallies)
+_ADD_TO_TALLY = prepared_update(
+    tallies, tallies.c.class_id == bindparam("of_class"), tallies.c.origin == bindparam("of_origin")
+).values(boxes=tallies.c.boxes + bindparam("more"))
 
 
 def standing_facts(
     scope: Scope, image_ids: Collection[str], position: int | None = None
 ) -> Entries:
     """By image, oldest first: what held at a place in the log, by default its end."""
-    query = scope.select(log).where(log.c.image_id.in_(image_ids), log.c.kind.in_(FACTS))
+    query = _FACTS_NOW if position is None else _FACTS_THEN
+    entries = scope.rows(query, ids=list(image_ids), then=position)
     facts: Entries = defaultdict(list)
-    if position is None:
-        query = query.where(log.c.withdrawn_at.is_(None))
-    else:
-        # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
-        query = query.where(
-            log.c.position + 0 <= position,
-            or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > position),
-        )
-    for entry in sorted(scope.rows(query), key=lambda entry: entry.position):
+    for entry in sorted(entries, key=lambda entry: entry.position):
         facts[entry.image_id].append(entry)
     return facts
 
 
 def standing(scope: Scope, *where: ColumnElement[bool]) -> list[Row[Any]]:
     """The entries that have not been withdrawn, oldest first."""
-    query = scope.select(log).where(log.c.withdrawn_at.is_(None), *where)
+    query = prepared(log).where(log.c.withdrawn_at.is_(None), *where)
     return sorted(scope.rows(query), key=lambda entry: entry.position)
 
 
@@ -81,7 +86,7 @@ def person_of(reviewer: str) -> str:
 
 def box_tallies(scope: Scope) -> Counter[tuple[int, int]]:
     """Standing boxes by class id and origin."""
-    rows = scope.rows(scope.select(tallies))
+    rows = scope.rows(_TALLIES)
     return Counter({(row.class_id, row.origin): row.boxes for row in rows})
 
 
@@ -99,6 +104,8 @@ class Writer:
         self._entries: list[dict[str, Any]] = []
         self._box_changes: Counter[tuple[int, int]] = Counter()
         self._withdrawn: list[Row[Any]] = []
+        # Of the images that were touched, once the entries are written.
+        self.facts: Entries = {}
 
     @property
     def image_ids(self) -> set[str]:
@@ -149,32 +156,28 @@ class Writer:
             return
         scope = self._scope
         scope.connection.execute(log.insert(), self._entries)
-        counts = box_tallies(scope)
-        counts.update(self._box_changes)
-        changed = [
-            {"project_id": scope.project.id, "class_id": key[0], "origin": key[1], "boxes": boxes}
-            for key, boxes in counts.items()
-            if key in self._box_changes
-        ]
-        upsert(scope.connection, tallies, changed)
+        for (class_id, origin), boxes in self._box_changes.items():
+            if not scope.change(_ADD_TO_TALLY, of_class=class_id, of_origin=origin, more=boxes):
+                scope.insert(tallies, class_id=class_id, origin=origin, boxes=boxes)
         self._recount_images()
-        scope.emit(
-            VerdictsRecorded(project_id=scope.project.id, log_position=scope.state.log_position)
+        recorded = VerdictsRecorded(
+            project_id=scope.project.id, log_position=scope.state.log_position
         )
+        scope.emit(recorded, urgent=False)
 
     def _recount_images(self) -> None:
-        facts = standing_facts(self._scope, self.image_ids)
+        facts = self.facts = standing_facts(self._scope, self.image_ids)
         counts = []
         for image_id in self.image_ids:
-            kinds = Counter(entry.kind for entry in facts[image_id])
+            kinds = [entry.kind for entry in facts[image_id]]
             counts.append(
                 {
                     "key": image_id,
                     "touched": True,
                     "checked_version": 0,
                     "missed_count": len(missed_class_ids(facts[image_id])),
-                    "box_count": kinds[Kind.ACCEPTED],
-                    "complete_class_count": kinds[Kind.COMPLETE],
+                    "box_count": kinds.count(Kind.ACCEPTED),
+                    "complete_class_count": kinds.count(Kind.COMPLETE),
                 }
             )
         self._scope.update_each(images, "id", counts)

@@ -1,6 +1,6 @@
 """Turns the verdicts on crops into facts in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row
@@ -15,11 +15,12 @@ from yesbox.v1.resources_pb2 import (
     Candidate,
 )
 from yesbox_services.oracle import queue
-from yesbox_services.oracle.edits import UNSEEN, holds_box
+from yesbox_services.oracle.edits import holds_box
 from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.scope import Scope
 from yesbox_services.oracle.tables import candidates
 from yesbox_services.oracle.verdict_log import Kind, Writer, standing_facts
+from yesbox_services.runtime.origins import UNSEEN
 
 # A page fetched ahead may show an object that has got its box since.
 REPEATS_IOU = 0.6
@@ -41,10 +42,11 @@ class Said(NamedTuple):
         return self.verdict in (VERDICT_YES, VERDICT_RELABEL)
 
 
-def settle(scope: Scope, writer: Writer, verdicts: Sequence[Said]) -> None:
-    """The first verdict on a crop stands, and later ones are only noted."""
+def settle(
+    scope: Scope, writer: Writer, verdicts: Sequence[Said], rows: Mapping[str, Row[Any]]
+) -> None:
+    """The first verdict on a crop stands, and later ones are only noted. `rows` are by id."""
     facts = standing_facts(scope, {said.candidate.image_id for said in verdicts})
-    rows = {row.id: row for row in queue.with_ids(scope, [said.candidate.id for said in verdicts])}
     changes = []
     for said in verdicts:
         candidate, verdict = said.candidate, said.verdict

@@ -1,14 +1,14 @@
 """Crops that need the same verdict from several reviewers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row
 
 from yesbox.v1.resources_pb2 import VERDICT_SKIP, Candidate
 from yesbox_services.oracle import queue, tiles, verdicts
-from yesbox_services.oracle.scope import Scope, in_batches
+from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import candidates, log
 from yesbox_services.oracle.verdict_log import Kind, Writer, person_of, recording, said_by, standing
 from yesbox_services.oracle.verdicts import Said
@@ -26,9 +26,15 @@ def outcome(votes: Iterable[Said], needed: int) -> Said | None:
     return agreeing[0]._replace(reviewer=" + ".join(vote.reviewer for vote in agreeing))
 
 
-def cast(scope: Scope, writer: Writer, votes: Sequence[Said], *, audit: bool) -> list[Said]:
-    """Returns the verdicts that are now final."""
-    rows = {row.id: row for row in queue.with_ids(scope, [vote.candidate.id for vote in votes])}
+def cast(
+    scope: Scope,
+    writer: Writer,
+    votes: Sequence[Said],
+    rows: Mapping[str, Row[Any]],
+    *,
+    audit: bool,
+) -> list[Said]:
+    """Returns the verdicts that are now final. `rows` are their candidates', by id."""
     if scope.project.votes == 1 and not any(row.votes for row in rows.values()):
         return list(votes)
     earlier = standing_votes(scope, [vote.candidate for vote in votes])
@@ -59,7 +65,8 @@ def recount(scope: Scope) -> None:
         votes = standing_votes(scope, [queue.as_message(row) for row in rows])
         outcomes = (outcome(each.values(), scope.project.votes) for each in votes.values())
         with recording(scope, "recount", "") as writer:
-            verdicts.settle(scope, writer, [decided for decided in outcomes if decided])
+            final = [decided for decided in outcomes if decided]
+            verdicts.settle(scope, writer, final, {row.id: row for row in rows})
             tiles.spread(scope, writer, {row.tile for row in rows if row.shown})
         queue.drop_settled(scope, writer.image_ids)
 
@@ -82,12 +89,12 @@ def awaiting(scope: Scope, reviewer: str, limit: int) -> list[Row[Any]]:
     """A page of crops that others have voted on, and this reviewer has not."""
     where: list[ColumnElement[bool]] = [
         candidates.c.state == queue.State.VOTING,
-        ~scope.select(log, log.c.position)
+        ~prepared(log, log.c.position)
         .where(log.c.image_id == candidates.c.image_id, log.c.candidate_id == candidates.c.id)
         .where(log.c.kind == Kind.VOTE, said_by(person_of(reviewer)), log.c.withdrawn_at.is_(None))
         .exists(),
     ]
-    best = scope.select(candidates, *queue.WITHOUT_EVIDENCE).order_by(candidates.c.priority.desc())
+    best = prepared(candidates, *queue.WITHOUT_EVIDENCE).order_by(candidates.c.priority.desc())
     for first in scope.rows(best.where(*where).limit(1)):
         alike = (candidates.c.class_id == first.class_id, candidates.c.audit == first.audit)
         return scope.rows(best.where(*where, *alike).limit(limit))

@@ -12,8 +12,10 @@ from yesbox import from_wire
 from yesbox.errors import NotFound, NotReady
 from yesbox.importing import list_images
 from yesbox.v1 import resources_pb2 as resources
+from yesbox.v1.oracle_pb2 import SampleImagesRequest
 from yesbox_services.learning import wire
 from yesbox_services.learning.pictures import Pictures
+from yesbox_services.runtime.origins import BY_HAND, EXACT, UNSEEN
 from yesbox_services.runtime.peers import get_images, get_project, label_pages
 from yesbox_services.runtime.service import Context
 from yesbox_vision.boxes import Detections
@@ -25,8 +27,6 @@ FRAME_SECONDS = 1.0
 NO_BOXES = (
     "There are no boxes to train on. Accept or draw some with `yesbox label`, or import some."
 )
-_BY_HAND = (resources.ORIGIN_DRAWN, resources.ORIGIN_CORRECTED)
-_UNSEEN = (resources.ORIGIN_AUDITED, resources.ORIGIN_TRACKED)
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,14 @@ class Snapshot:
         return [object_class.id for object_class in self.project.classes]
 
 
-def take_snapshot(context: Context, project_id: str, log_position: int = 0) -> Snapshot:
-    pages = list(label_pages(context.stubs, project_id, log_position=log_position))
+def take_snapshot(
+    context: Context, project_id: str, log_position: int = 0, *, for_a_round: bool = False
+) -> Snapshot:
+    image_ids: Sequence[str] = ()
+    if for_a_round:
+        request = SampleImagesRequest(project_id=project_id)
+        image_ids = context.stubs.oracle.SampleImages(request).image_ids
+    pages = list(label_pages(context.stubs, project_id, image_ids, log_position=log_position))
     # After the labels, so that it has every class that they use.
     project = get_project(context.stubs, project_id)
     label_of = {object_class.id: label for label, object_class in enumerate(project.classes)}
@@ -113,7 +119,7 @@ def _without_alike_frames(
 
 
 def _has_box_by_hand(labels: resources.ImageLabels) -> bool:
-    return any(label.origin in _BY_HAND for label in labels.labels)
+    return any(label.origin in BY_HAND for label in labels.labels)
 
 
 def held_out_ids(said: list[resources.ImageLabels], images: dict[str, resources.Image]) -> set[str]:
@@ -167,7 +173,7 @@ def _lesson(
 
     def is_clear(label: resources.Label) -> bool:
         # A box that nobody has seen is a model's opinion, and no truth to judge models by.
-        return not (label.crowd or label.difficult or (held_out and label.origin in _UNSEEN))
+        return not (label.crowd or label.difficult or (held_out and label.origin in UNSEEN))
 
     clear = [label for label in labels.labels if is_clear(label) and label.class_id in label_of]
     unclear = [label for label in labels.labels if not is_clear(label)]
@@ -185,7 +191,7 @@ def _lesson(
         pixels=functools.partial(pictures.pixels, image.id),
         boxes=accepted.boxes,
         labels=accepted.labels,
-        exact=np.array([b.origin in (*_BY_HAND, resources.ORIGIN_IMPORTED) for b in clear], bool),
+        exact=np.array([b.origin in EXACT for b in clear], bool),
         tight=np.array([b.source == resources.SOURCE_PRETRAINED for b in clear], bool),
         rejected=convert(list(labels.rejected)),
         ignored=ignored.boxes,

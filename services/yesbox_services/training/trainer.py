@@ -77,7 +77,9 @@ def _from_labels(
     if job.from_source:
         labels = snapshot.take_source_snapshot(context, project)
     else:
-        labels = snapshot.take_snapshot(context, project.id, checkpoints.log_position)
+        labels = snapshot.take_snapshot(
+            context, project.id, checkpoints.log_position, for_a_round=_effort(job) == Effort.ROUND
+        )
     with context.database.read() as connection:
         current = registry.in_use(connection, project.id)
     incumbent = load_model(context.objects, current) if current else None

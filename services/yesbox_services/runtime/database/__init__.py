@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, MetaData, Row, Table
+from sqlalchemy import Connection, Engine, MetaData, Table
 from sqlalchemy.dialects.postgresql import Insert as PostgresInsert
 from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 
@@ -45,7 +45,7 @@ class Database(ABC):
     def write(self) -> Iterator[Connection]:
         """Durable once the block ends; an exception undoes it. Make no RPC inside.
 
-        Other replicas may write meanwhile, so read with `lock_row` what is to be changed.
+        Other replicas may write meanwhile, so read `with_for_update` what is to be changed.
         """
         thread = threading.get_ident()
         if thread in self._writing_threads:
@@ -71,14 +71,6 @@ class Database(ABC):
 
     @abstractmethod
     def _transaction(self) -> AbstractContextManager[Connection]: ...
-
-
-def lock_row(connection: Connection, table: Table, where: ColumnElement[bool]) -> Row[Any] | None:
-    """Reads a row, such as a project's, and keeps other writers from it until the commit.
-
-    On SQLite the write transaction has done that already; PostgreSQL needs the FOR UPDATE.
-    """
-    return connection.execute(table.select().where(where).with_for_update()).one_or_none()
 
 
 def insert_or_ignore(connection: Connection, table: Table, rows: Rows) -> int:

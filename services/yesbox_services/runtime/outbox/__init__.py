@@ -14,16 +14,20 @@ _BATCH = 64
 _SWEEP_SECONDS = 5.0
 
 
-def emit(connection: Connection, event: Message, *, key: str | None = None) -> None:
+def emit(
+    connection: Connection, event: Message, *, key: str | None = None, urgent: bool = True
+) -> None:
     """Sends `event` if, and only if, the write transaction commits.
 
     Events of one type and key go to one replica. The key defaults to the event's project.
+    One that is not urgent waits for the next that is, or for the sweep.
     """
     if key is None:
         key = getattr(event, "project_id", "")
     row = {"topic": topic_of(type(event)), "key": key, "payload": event.SerializeToString()}
     connection.execute(outbox.insert(), row)
-    connection.info[EMITTED] = True
+    if urgent:
+        connection.info[EMITTED] = True
 
 
 def relay_pending(database: Database, bus: Bus) -> None:

@@ -1,14 +1,13 @@
 """A trained model: how it is stored, and the single ONNX file that it becomes."""
 
-import io
 import json
-import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import onnx
 
+from yesbox_vision.detectors import archive
 from yesbox_vision.detectors.faster_rcnn import stages
 from yesbox_vision.detectors.faster_rcnn.architecture import Architecture, Sides
 from yesbox_vision.detectors.quick.extractor import image_input
@@ -33,31 +32,23 @@ class FasterRcnnModel:
 
     def to_bytes(self) -> bytes:
         manifest = {
-            "format_version": FORMAT_VERSION,
             "architecture": asdict(self.architecture),
             "sides": asdict(self.sides),
             "class_ids": self.class_ids,
         }
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.writestr("manifest.json", json.dumps(manifest))
-            archive.writestr("first_stage.onnx", self.first_stage.SerializeToString())
-            archive.writestr("second_stage.onnx", self.second_stage.SerializeToString())
-        return buffer.getvalue()
+        networks = {"first_stage": self.first_stage, "second_stage": self.second_stage}
+        return archive.pack(FORMAT_VERSION, manifest, networks)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            manifest = json.loads(archive.read("manifest.json"))
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise ValueError("This model was trained by a newer yesbox. Upgrade to use it.")
-            return cls(
-                Architecture(**manifest["architecture"]),
-                Sides(**manifest["sides"]),
-                tuple(manifest["class_ids"]),
-                onnx.load_from_string(archive.read("first_stage.onnx")),
-                onnx.load_from_string(archive.read("second_stage.onnx")),
-            )
+        manifest, networks = archive.unpack(data, FORMAT_VERSION)
+        return cls(
+            Architecture(**manifest["architecture"]),
+            Sides(**manifest["sides"]),
+            tuple(manifest["class_ids"]),
+            networks["first_stage"],
+            networks["second_stage"],
+        )
 
     def export(self, class_names: Sequence[str]) -> bytes:
         """In: `image`, uint8 RGB, H×W×3. Out, best first: `boxes` in pixels, `scores`, `labels`."""

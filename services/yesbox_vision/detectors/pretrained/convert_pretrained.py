@@ -10,6 +10,7 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from yesbox_vision.conversion import export_network, run_converter
 from yesbox_vision.detectors.pretrained.detector import LONG_SIDE
+from yesbox_vision.detectors.pretrained.in_int8 import in_int8
 from yesbox_vision.graph_images import as_planes, grid_for, resize
 from yesbox_vision.graphs import FLOAT, UINT8, Graph
 from yesbox_vision.model_cache import ModelUnavailable, model_file
@@ -62,7 +63,7 @@ def load_detector(name: str) -> tuple[ScoredQueries, tuple[int, int] | None]:
     return ScoredQueries(model, processor).eval(), (height, width) if height and width else None
 
 
-def convert(name: str) -> onnx.ModelProto:
+def convert(name: str, precision: str) -> onnx.ModelProto:
     detector, fixed_size = load_detector(name)
     example = torch.zeros(1, 3, *(fixed_size or (LONG_SIDE - 5 * STRIDE, LONG_SIDE)))
     network = export_network(detector, [example], [() if fixed_size else (2, 3)])
@@ -75,7 +76,7 @@ def convert(name: str) -> onnx.ModelProto:
     boxes, scores = graph.call(network, resize(graph, planes, size))
     graph.output("boxes", boxes, FLOAT, ["queries", 4])
     graph.output("scores", scores, FLOAT, ["queries", "classes"])
-    return graph.model()
+    return in_int8(graph.model()) if precision == "int8" else graph.model()
 
 
 if __name__ == "__main__":

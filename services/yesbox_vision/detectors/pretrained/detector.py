@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from yesbox_vision.boxes import Detections, Pixels, box_sides
+from yesbox_vision.detectors.quick.feature_spec import precision_for
 from yesbox_vision.model_cache import ModelUnavailable, converted, model_file
-from yesbox_vision.sessions import Session, images_at_once
+from yesbox_vision.sessions import Session, images_at_once, inference_device
 
 LONG_SIDE = 640
 MIN_SCORE = 0.05
@@ -45,6 +46,7 @@ class PretrainedDetector:
         network = converted(
             "yesbox_vision.detectors.pretrained.convert_pretrained",
             model,
+            precision_for(inference_device()),
             revision=(_REVISION, model_revision(model)),
         )
         self._session = Session(network, callers=images_at_once())

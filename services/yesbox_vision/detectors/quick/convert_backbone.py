@@ -1,11 +1,7 @@
 """Converts DINOv2 to ONNX: pixels (N, 3, H, W) from 0 to 255 in, int8 feature maps out."""
 
-import tempfile
-from pathlib import Path
-
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Model
@@ -13,6 +9,7 @@ from transformers import Dinov2Model
 from yesbox_vision.conversion import export_network, run_converter
 from yesbox_vision.detectors.quick.feature_spec import CELL, CROP_BLOCKS, IMAGE_BLOCKS
 from yesbox_vision.model_cache import model_file
+from yesbox_vision.quantising import with_int8_products
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
@@ -64,26 +61,6 @@ class Backbone(nn.Module):
         )
 
 
-def with_int8_products(model: onnx.ModelProto) -> onnx.ModelProto:
-    del model.graph.value_info[:]
-    products = [node.name for node in model.graph.node if node.op_type == "MatMul"]
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-        onnx.save(model, source)
-        quantize_dynamic(
-            source,
-            target,
-            op_types_to_quantize=["MatMul"],
-            # The first two products resize the position embeddings.
-            nodes_to_exclude=products[:2],
-            per_channel=True,
-            # Seven bits, because sums of 8-bit products saturate on processors without VNNI.
-            reduce_range=True,
-            weight_type=QuantType.QInt8,
-        )
-        return onnx.load(target)
-
-
 def load_backbone(name: str) -> Backbone:
     model_file(name, "model.safetensors")
     folder = model_file(name, "config.json").parent
@@ -94,7 +71,9 @@ def load_backbone(name: str) -> Backbone:
 def convert(name: str, precision: str) -> onnx.ModelProto:
     backbone = load_backbone(name)
     model = export_network(backbone, [torch.zeros(2, 3, 9 * CELL, 11 * CELL)], [(0, 2, 3)])
-    return with_int8_products(model) if precision == "int8" else model
+    # The first two products resize the position embeddings.
+    exact = [node.name for node in model.graph.node if node.op_type == "MatMul"][:2]
+    return with_int8_products(model, exact) if precision == "int8" else model
 
 
 if __name__ == "__main__":

@@ -1,15 +1,14 @@
 """A trained model: how it is stored, and the single ONNX file that it becomes."""
 
 import dataclasses
-import io
 import json
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import onnx
 
+from yesbox_vision.detectors import archive
 from yesbox_vision.detectors.quick import stages
 from yesbox_vision.detectors.quick.extractor import backbone_network, image_input
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
@@ -36,31 +35,23 @@ class QuickModel:
 
     def to_bytes(self) -> bytes:
         manifest = {
-            "format_version": FORMAT_VERSION,
             "spec": dataclasses.asdict(self.spec),
             "class_ids": self.class_ids,
             "refiner_lessons": self.refiner_lessons,
         }
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.writestr("manifest.json", json.dumps(manifest))
-            archive.writestr("head.onnx", self.head.SerializeToString())
-            archive.writestr("refiner.onnx", self.refiner.SerializeToString())
-        return buffer.getvalue()
+        networks = {"head": self.head, "refiner": self.refiner}
+        return archive.pack(FORMAT_VERSION, manifest, networks)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            manifest = json.loads(archive.read("manifest.json"))
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise ValueError("This model was trained by a newer yesbox. Upgrade to use it.")
-            return cls(
-                FeatureSpec(**manifest["spec"]),
-                tuple(manifest["class_ids"]),
-                onnx.load_from_string(archive.read("head.onnx")),
-                onnx.load_from_string(archive.read("refiner.onnx")),
-                manifest["refiner_lessons"],
-            )
+        manifest, networks = archive.unpack(data, FORMAT_VERSION)
+        return cls(
+            FeatureSpec(**manifest["spec"]),
+            tuple(manifest["class_ids"]),
+            networks["head"],
+            networks["refiner"],
+            manifest["refiner_lessons"],
+        )
 
     def export(self, class_names: Sequence[str]) -> bytes:
         """In: `image`, uint8 RGB, H×W×3. Out, best first: `boxes` in pixels, `scores`, `labels`."""
