@@ -18,6 +18,7 @@ from yesbox_vision.boxes import (
     suppress_overlaps,
 )
 from yesbox_vision.detectors.quick.extractor import Extractor, Features
+from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.detectors.quick.runner import Proposals, QuickRunner
 from yesbox_vision.detectors.quick.stages import REFINED_NMS_IOU
 from yesbox_vision.reranker import Evidence
@@ -63,6 +64,7 @@ class QuickView:
     features: Features
     # The class that each of its labels stands for today.
     class_ids: Sequence[int]
+    map_boxes: MapBoxes | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def mine(
             MIN_SCORE_BESIDE_PRETRAINED,
             MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE,
         )
-        guesses = _best_guesses(proposals, trained.class_ids, known, pretrained)
+        guesses = _best_guesses(proposals, trained, known, pretrained)
         wanted &= best_iou(rough.boxes, guesses.boxes) < 1 - 1e-3
         if len(kept := np.flatnonzero(wanted)[:MAX_CANDIDATES]):
             parts.append(_refine(rough[kept], shares[kept], trained.runner, pixels()))
@@ -174,14 +176,23 @@ def _new_trained(
 
 
 def _best_guesses(
-    proposals: Proposals, class_ids: Sequence[int], known: Known, pretrained: Detections
+    proposals: Proposals, view: QuickView, known: Known, pretrained: Detections
 ) -> Detections:
-    """For each class that a tag says has been missed, the best box however low its score."""
-    ids = np.array(class_ids)
+    """For each class that a tag says has been missed, the best box however low its score.
+
+    Its activation map's comes first, which from few boxes is right twice as often as the head's.
+    """
+    ids = np.array(view.class_ids)
     confused = proposals.class_shares @ np.isin(ids, list(known.complete_class_ids))
     unasked = set(known.missed_class_ids) - {*known.undecided.labels, *pretrained.labels}
     guesses = [Detections.of()]
-    for class_id in sorted(unasked.intersection(class_ids)):
+    for class_id in sorted(unasked.intersection(view.class_ids)):
+        if view.map_boxes:
+            mapped = view.map_boxes.rated(view.features, [view.class_ids.index(class_id)])
+            mapped = replace(mapped, labels=ids[mapped.labels])
+            if _is_new(mapped, known).any():
+                guesses.append(mapped)
+                continue
         shares = proposals.class_shares @ (ids == class_id) + CONFUSED_SHARE * confused
         found = Detections.of(proposals.boxes, proposals.scores * shares, [class_id] * len(shares))
         found = found[_is_new(found, known)]

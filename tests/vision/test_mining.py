@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from yesbox_vision.boxes import Detections, as_boxes
@@ -12,6 +14,8 @@ NOTHING = Detections.of()
 
 class SeesCats:
     """Stands in for both the model and the extractor."""
+
+    maps = None
 
     def __init__(self, *boxes, score=0.8):
         self.boxes, self.score, self.decoded = as_boxes(boxes), score, 0
@@ -34,7 +38,11 @@ class SeesCats:
     def mine(self, pretrained=NOTHING, accepted=NOTHING, rejected=NOTHING, complete=(), missed=()):
         known = Known(accepted, rejected, NOTHING, complete, missed)
         found = mine(
-            self.pixels, known, pretrained, QuickView(self, None, (CAT, DOG)), lambda: self
+            self.pixels,
+            known,
+            pretrained,
+            QuickView(self, None, (CAT, DOG), self.maps),
+            lambda: self,
         )
         return sorted((each.box.tolist(), each.class_id, each.pretrained) for each in found)
 
@@ -71,6 +79,15 @@ def test_a_tagged_class_with_no_box_gets_its_best_guess_however_doubtful():
     assert model.mine() == []
     assert model.mine(missed=[DOG]) == [(LEFT, DOG, False)]
     assert model.mine(rejected=one(LEFT, DOG), missed=[DOG]) == [(RIGHT, DOG, False)]
+
+
+def test_the_guess_is_the_activation_maps_box_until_that_has_had_a_no():
+    model = SeesCats(LEFT, score=0.06)
+    model.maps = SimpleNamespace(rated=lambda _, labels: Detections.of([MIDDLE], [0.6], labels))
+    assert model.mine(missed=[DOG]) == [(MIDDLE, DOG, False)]
+    assert model.mine(rejected=one(MIDDLE, DOG), missed=[DOG]) == [(LEFT, DOG, False)]
+    model.maps = SimpleNamespace(rated=lambda *_: NOTHING)
+    assert model.mine(missed=[DOG]) == [(LEFT, DOG, False)]
 
 
 def test_another_detectors_boxes_need_no_network():

@@ -40,7 +40,7 @@ class Search:
         trained: QuickView | Detections | None = None
         if self.model and (runner := self.model.runner):
             spec, class_ids = runner.model.spec, class_ids_now(self.model.class_ids, self.project)
-            trained = QuickView(runner, picture.features(spec), class_ids)
+            trained = QuickView(runner, picture.features(spec), class_ids, runner.model.map_boxes)
         elif self.model:
             trained = self.model.propose(self.project, picture.pixels(None))
         class_ids_by_label = {

@@ -87,7 +87,7 @@ class DetectionServicer(DetectionServiceServicer):
         picture = Picture(
             image,
             lambda _: pixels,
-            lambda spec: extractor_for(spec).image_features(pixels),
+            lambda spec: extractor_for(spec).lone_image_features(pixels),
             request.picture,
         )
         search = Search(self._context.stubs, project, model, version, with_pretrained=not model)

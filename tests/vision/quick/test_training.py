@@ -28,6 +28,8 @@ def assert_finds(model, numbers):
 def test_tags_alone_teach_where_objects_are():
     model = train(course_of(list(map(tagged, range(16))), steps=40, options={"refiner": True}))
     assert_finds(model, range(20, 24))
+    image, maps = boxed(20), QuickModel.from_bytes(model.to_bytes()).map_boxes
+    assert maps.rated(features(image), image.labels).boxes.tolist() == image.boxes.tolist()
 
 
 def test_tags_teach_a_class_that_has_no_box():

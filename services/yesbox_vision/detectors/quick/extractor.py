@@ -43,8 +43,11 @@ def image_input(graph: Graph) -> Value:
 def in_batches(session: Session, image: Pixels, boxes: Floats) -> list[NDArray[np.generic]]:
     """Runs a graph of an image and at least one box, and joins its outputs."""
     image = np.ascontiguousarray(image)
-    batches = np.array_split(boxes, math.ceil(len(boxes) / CROPS_AT_ONCE))
-    with ThreadPoolExecutor(images_at_once()) as pool:
+    # As many for each thread, so that none idles while another works through the last batch.
+    threads = images_at_once()
+    count = threads * math.ceil(len(boxes) / (threads * CROPS_AT_ONCE))
+    batches = np.array_split(boxes, min(count, len(boxes)))
+    with ThreadPoolExecutor(threads) as pool:
         results = list(pool.map(lambda batch: session(image, batch), batches))
     return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
@@ -60,6 +63,10 @@ class Extractor:
         """(rows, columns, D). The cells span the whole image."""
         return self._image_session(image)[0]
 
+    def lone_image_features(self, image: Pixels) -> Features:
+        """The same, on all cores, for an image that somebody is waiting for."""
+        return self._lone_image_session(image)[0]
+
     def crop_features(self, image: Pixels, boxes: Floats) -> tuple[Features, Floats]:
         """The features around boxes, and the windows that they cover, in fractions of the image."""
         features, windows = in_batches(self._crop_session, image, boxes)
@@ -67,11 +74,18 @@ class Extractor:
 
     @functools.cached_property
     def _image_session(self) -> Session:
+        return Session(self._image_graph(), callers=images_at_once())
+
+    @functools.cached_property
+    def _lone_image_session(self) -> Session:
+        return Session(self._image_graph())
+
+    def _image_graph(self) -> onnx.ModelProto:
         graph = Graph()
         planes = stages.working_planes(graph, image_input(graph), self.spec)
         features = stages.image_features(graph, self._backbone, planes, self.spec)
         graph.output("features", features, INT8, MAP_SHAPE)
-        return Session(graph.model(), callers=images_at_once())
+        return graph.model()
 
     @functools.cached_property
     def _crop_session(self) -> Session:

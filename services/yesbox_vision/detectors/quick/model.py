@@ -12,6 +12,7 @@ from yesbox_vision.detectors import archive
 from yesbox_vision.detectors.quick import stages
 from yesbox_vision.detectors.quick.extractor import backbone_network, image_input
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
+from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.graph_images import as_planes, size_xyxy
 from yesbox_vision.graphs import FLOAT, INT64, Graph
 from yesbox_vision.inference import CLASS_NAMES_KEY
@@ -31,6 +32,8 @@ class QuickModel:
     refiner: onnx.ModelProto
     # Identifies the boxes that the refiner learnt from, so that it is refitted only for new ones.
     refiner_lessons: str
+    # For mining images whose tags name a class that has no box. Exports leave it out.
+    map_boxes: MapBoxes | None = None
     file_suffix = ".onnx"
 
     def to_bytes(self) -> bytes:
@@ -38,6 +41,7 @@ class QuickModel:
             "spec": dataclasses.asdict(self.spec),
             "class_ids": self.class_ids,
             "refiner_lessons": self.refiner_lessons,
+            "map_boxes": self.map_boxes and self.map_boxes.to_lists(),
         }
         networks = {"head": self.head, "refiner": self.refiner}
         return archive.pack(FORMAT_VERSION, manifest, networks)
@@ -51,6 +55,7 @@ class QuickModel:
             networks["head"],
             networks["refiner"],
             manifest["refiner_lessons"],
+            MapBoxes.from_lists(maps) if (maps := manifest.get("map_boxes")) else None,
         )
 
     def export(self, class_names: Sequence[str]) -> bytes:

@@ -4,7 +4,6 @@ They cost nothing once the features exist. The head's own boxes are the proposal
 classes: a head that learns edges from them drifts. Objects and edges come from activation maps.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,9 +16,8 @@ from yesbox_vision.boxes import Detections, Flags, Floats, best_iou, box_iou, su
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput
 from yesbox_vision.detectors.quick.dense_loss import DUPLICATE_IOU, SAME_BOX_IOU
-from yesbox_vision.detectors.quick.extractor import Features
+from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.detectors.quick.windows import WINDOW_CELLS
-from yesbox_vision.semiweak.classifier import TagClassifier
 from yesbox_vision.semiweak.memory import ScoreMemory
 
 MAX_PROPOSALS = 100
@@ -27,44 +25,6 @@ MAX_PROPOSALS = 100
 MIN_RELATIVE_SCORE = 0.3
 PROPOSAL_NMS_IOU = 0.3
 MIN_SCORE = 1e-3
-# A map's box counts for nothing up to the first expected IoU, and as true from the second.
-TRUSTED_IOUS = (0.35, 0.6)
-# With no box to check them on, the maps are all that there is.
-UNCHECKED_MAP_SCORE = 0.9
-# So many of a class's boxes count as much as the mean over all classes.
-PRIOR_BOXES = 2
-
-
-@dataclass(frozen=True)
-class MapBoxes:
-    classifier: TagClassifier
-    # (classes,)
-    scores: Floats
-
-    def trusted(self, features: Features, labels: Sequence[int]) -> Detections:
-        found = self.classifier.best_boxes(features, labels)
-        trust = np.interp(found.scores * self.scores[found.labels], TRUSTED_IOUS, (0, 1))
-        return Detections.of(found.boxes, trust, found.labels)[trust > 0]
-
-
-def rate_maps(
-    classifier: TagClassifier, images: Sequence[LabelledImage], maps: Sequence[Features]
-) -> MapBoxes:
-    """Scores each class's map boxes by their mean IoU with all its objects in the boxed images.
-
-    A class that comes in groups thus scores low. Its maps would merge neighbours into one box.
-    """
-    sums, counts = np.zeros((2, classifier.locating.shape[1]), np.float32)
-    for image, features in zip(images, maps, strict=True):
-        if len(image.boxes):
-            found = classifier.best_boxes(features, np.unique(image.labels).tolist())
-            weights = found.scores[:, None] * (found.labels[:, None] == image.labels)
-            sums[found.labels] += (weights * box_iou(found.boxes, image.boxes)).sum(axis=1)
-            counts[found.labels] += weights.sum(axis=1)
-    checked = any(len(image.boxes) for image in images)
-    overall = sums.sum() / max(counts.sum(), 1) if checked else UNCHECKED_MAP_SCORE
-    scores = (sums + PRIOR_BOXES * overall) / (counts + PRIOR_BOXES)
-    return MapBoxes(classifier, scores.astype(np.float32))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Which images one training of the dense head sees, and for how long."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,8 +10,8 @@ from yesbox_vision.detectors import CannotLearn
 from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
+from yesbox_vision.detectors.quick.map_boxes import MapBoxes, rate_maps
 from yesbox_vision.detectors.quick.options import Options
-from yesbox_vision.detectors.quick.pseudo_boxes import MapBoxes, rate_maps
 from yesbox_vision.semiweak.classifier import fit_classifier
 from yesbox_vision.semiweak.pools import is_tagged, split_pools, spread_over_classes
 from yesbox_vision.semiweak.preparing import classifier_examples, guess_tags, train_classifier
@@ -20,10 +19,6 @@ from yesbox_vision.semiweak.preparing import classifier_examples, guess_tags, tr
 BATCH = 4
 # More images than fit this are gone through in turns.
 MEMORY_BYTES = 600_000_000
-# A tag teaches less than a box, so this many tagged images add the steps of one boxed image.
-TAGGED_PER_BOXED = 8
-# Where tags are all that there is.
-TAGGED_PER_BOXED_ALONE = 2
 # Each costs a round its features, unless it has been mined.
 ROUND_TAGGED_BYTES = 64 * FeatureSpec().max_bytes
 # The share of the steps that pass before the head's boxes are worth sampling.
@@ -39,7 +34,8 @@ class Schedule:
 
 
 def schedule_for(effort: Effort, boxed: int, tagged: int, spec: FeatureSpec) -> Schedule:
-    worth = boxed + math.ceil(tagged / (TAGGED_PER_BOXED if boxed else TAGGED_PER_BOXED_ALONE))
+    # With fewer steps for a tagged image, most are seen only once, and teach next to nothing.
+    worth = boxed + tagged
     if effort == Effort.ROUND:
         steps = min(80 + 2 * worth, 160)
         images = min(boxed, 300, max(MEMORY_BYTES // spec.max_bytes, 1))

@@ -93,7 +93,8 @@ def train(course: Course) -> QuickModel:
     )
     if syllabus.tagged:
         course.notes.append(f"Learnt from the tags of {len(syllabus.tagged):,} images.")
-    return QuickModel(spec, tuple(course.class_ids), networks.to_onnx(head), refiner, lessons)
+    class_ids, trained = tuple(course.class_ids), networks.to_onnx(head)
+    return QuickModel(spec, class_ids, trained, refiner, lessons, syllabus.map_boxes)
 
 
 def load_checkpoint(course: Course, plan: str) -> Checkpoint | None:
