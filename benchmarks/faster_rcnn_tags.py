@@ -39,6 +39,7 @@ def arms_for(share: float) -> dict[str, dict[str, str]]:
         "propagation-best": {"propagation": "best"},
         # Table 3.
         "no-cam": {"cam": "false"},
+        "no-head-start": {"head_start": "false"},
         "pseudo-boxes-teach-classes": {"pseudo_boxes": "classes"},
         "pretrained-regions": {"regions": "pretrained"},
     }

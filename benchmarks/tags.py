@@ -32,7 +32,7 @@ from yesbox_vision.detectors.quick.training import train
 from yesbox_vision.evaluation.coco import EvaluatedImage, evaluate_coco
 from yesbox_vision.proposals.cam_filter import near_any
 from yesbox_vision.proposals.selective_search import LONG_SIDE, selective_search
-from yesbox_vision.semiweak.preparing import train_classifier
+from yesbox_vision.semiweak.preparing import train_maps
 
 PROPOSED_IMAGES = 40
 RIGHT_IOU, NEAR_IOU = 0.5, 0.3
@@ -111,8 +111,8 @@ def maps(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[str, 
     """The boxes that `start` learns from, and the tags that §4.2 would guess."""
     boxed, others, _ = data.split(share, seed)
     course = course_for(data, list(map(data.as_tags, others)), effort, seed)
-    from_tags = train_classifier(course, course.images, spec := FeatureSpec())
-    from_boxes = train_classifier(course, boxed, spec)
+    from_tags = train_maps(course, course.images, spec := FeatureSpec()).classifier
+    from_boxes = train_maps(course, boxed, spec).classifier
     ious, guessed, right = [], 0, 0
     for image in others:
         features, labels = data.features(image, spec), set(image.labels.tolist())
@@ -132,7 +132,7 @@ def proposals(data: TaggedSet, share: float, seed: int, effort: Effort) -> dict[
     """Selective search on some of the tagged images, with and without §4.1's filter."""
     boxed, others, _ = data.split(share, seed)
     course = course_for(data, [*boxed, *map(data.as_tags, others)], effort, seed)
-    classifier = train_classifier(course, course.images, spec := FeatureSpec())
+    classifier = train_maps(course, course.images, spec := FeatureSpec()).classifier
     chosen = others[:: max(len(others) // PROPOSED_IMAGES, 1)][:PROPOSED_IMAGES]
     every = [selective_search(image.pixels(LONG_SIDE)) for image in chosen]
     kept = [

@@ -18,10 +18,10 @@ from yesbox_vision.boxes import (
     suppress_overlaps,
 )
 from yesbox_vision.detectors.quick.extractor import Extractor, Features
-from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.detectors.quick.runner import Proposals, QuickRunner
 from yesbox_vision.detectors.quick.stages import REFINED_NMS_IOU
 from yesbox_vision.reranker import Evidence
+from yesbox_vision.semiweak.map_boxes import MapBoxes
 
 # Refining is the dearest step, and until the last model a doubtful box would not be shown.
 MIN_TRAINED_SCORE = 0.3

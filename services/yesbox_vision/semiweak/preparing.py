@@ -7,12 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from yesbox_vision.boxes import Floats, as_boxes
+from yesbox_vision.boxes import Detections, Floats, as_boxes, box_iou
 from yesbox_vision.detectors.course import Course
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.extractor import Features
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec, precision_for
 from yesbox_vision.semiweak.classifier import TagClassifier, fit_classifier
+from yesbox_vision.semiweak.map_boxes import MapBoxes, rate_maps
 from yesbox_vision.semiweak.memory import ScoreMemory
 from yesbox_vision.semiweak.pools import split_pools, spread_over_classes
 from yesbox_vision.semiweak.settings import SemiWeakOptions
@@ -20,51 +21,67 @@ from yesbox_vision.sessions import images_at_once, inference_device
 
 CLASSIFIER_IMAGES = 400
 CLASSIFIER_BYTES = 400_000_000
+# From scores of 0, an image must be seen several times before its samples are more than chance.
+HEAD_START_SCORE = 4
 WHOLE_IMAGE = as_boxes([0, 0, 1, 1])
 
 Result = TypeVar("Result")
 
 
 def prepare(
-    course: Course, options: SemiWeakOptions, *, selective_search: bool, pretrained: bool
+    course: Course,
+    options: SemiWeakOptions,
+    *,
+    selective_search: bool,
+    pretrained: bool,
+    head_start: bool = False,
 ) -> tuple[list[LabelledImage], list[LabelledImage], ScoreMemory]:
-    """The boxed images, the tagged ones, and a memory with an entry for each of the tagged."""
+    """The boxed images, the tagged ones, and a memory with an entry for each of the tagged.
+
+    With `head_start`, the activation maps' own boxes are proposals too, and are drawn first.
+    """
     memory = ScoreMemory(options)
     if not options.tags:
         return [image for image in course.images if image.is_judged], [], memory
     boxed, tagged = split_pools(course.images)
     spec = FeatureSpec(precision=precision_for(inference_device()))
     untouched = course.list_untouched() if options.guess_tags else ()
-    classifier = None
+    maps = None
     if untouched or (options.cam and any(image.unboxed for image in tagged)):
-        classifier = train_classifier(course, [*boxed, *tagged], spec)
-        tagged += guess_tags(course, classifier, untouched, spec)
+        maps = train_maps(course, [*boxed, *tagged], spec)
+        tagged += guess_tags(course, maps.classifier, untouched, spec)
 
-    def propose(image: LabelledImage) -> Floats:
+    def propose(image: LabelledImage) -> tuple[Floats, Detections]:
+        near, mapped = None, Detections.of()
         if not image.unboxed:
-            return WHOLE_IMAGE
-        near = None
-        if classifier and options.cam:
-            near = classifier.areas(course.load_features(image, spec), image.unboxed)
+            return WHOLE_IMAGE, mapped
+        if maps and options.cam:
+            features = course.load_features(image, spec)
+            if maps.can_locate(image.unboxed):
+                near = maps.classifier.areas(features, image.unboxed)
+            if head_start:
+                mapped = maps.trusted(features, sorted(image.unboxed))
         found = course.load_regions(
             image, selective_search=selective_search, pretrained=pretrained, near=near
         )
-        return found if len(found) else WHOLE_IMAGE
+        found = np.concatenate([mapped.boxes, found])
+        return (found if len(found) else WHOLE_IMAGE), mapped
 
     proposals = for_each(course, "Proposing boxes for tagged images", propose, tagged)
-    for image, boxes in zip(tagged, proposals, strict=True):
+    for image, (boxes, mapped) in zip(tagged, proposals, strict=True):
         memory.add(image.key, boxes, image.unboxed)
+        for label, overlaps in zip(mapped.labels, box_iou(mapped.boxes, boxes), strict=True):
+            memory.scores_of(image.key, label)[1][:] = HEAD_START_SCORE * overlaps
     return boxed, tagged, memory
 
 
-def train_classifier(
-    course: Course, images: Sequence[LabelledImage], spec: FeatureSpec
-) -> TagClassifier:
-    examples = classifier_examples(course, images, spec)
-    return fit_classifier(*examples, len(course.class_ids), np.random.default_rng(course.seed))
+def train_maps(course: Course, images: Sequence[LabelledImage], spec: FeatureSpec) -> MapBoxes:
+    examples = _classifier_examples(course, images, spec)
+    rng = np.random.default_rng(course.seed)
+    return rate_maps(fit_classifier(*examples, len(course.class_ids), rng), *examples)
 
 
-def classifier_examples(
+def _classifier_examples(
     course: Course, images: Sequence[LabelledImage], spec: FeatureSpec
 ) -> tuple[list[LabelledImage], list[Features]]:
     """As many as it needs and memory holds. Those with boxes teach most, and get up to half."""

@@ -16,7 +16,7 @@ def keys(images):
     return [int(image.key) for image in images]
 
 
-def prepared(images, untouched_images=(), **options):
+def prepared(images, untouched_images=(), head_start=False, **options):
     def load_regions(image, *, selective_search, pretrained, near):
         found = as_boxes([CORNER, boxed(int(image.key)).boxes[0]])
         return found if near is None else found[near_any(found, near)]
@@ -24,7 +24,8 @@ def prepared(images, untouched_images=(), **options):
     course = course_of(
         images, options=options, load_regions=load_regions, list_untouched=lambda: untouched_images
     )
-    return prepare(course, course.options, selective_search=True, pretrained=False)
+    sources = {"selective_search": True, "pretrained": False}
+    return prepare(course, course.options, **sources, head_start=head_start)
 
 
 def test_images_go_to_the_pool_that_they_teach_by():
@@ -58,6 +59,19 @@ def test_cam_drops_the_proposal_that_is_far_from_the_tagged_object():
     assert prepared(images)[2].scores_of("3", 1)[0].tolist() == boxed(3).boxes.tolist()
     assert len(prepared(images, cam=False)[2].scores_of("3", 1)[0]) == 2
     assert prepared(images, tags=False)[1] == []
+
+
+def test_maps_that_miss_the_boxed_objects_filter_nothing():
+    elsewhere = [replace(boxed(n), boxes=as_boxes([[0, 0, 0.02, 0.02]])) for n in range(20, 30)]
+    assert len(prepared([*elsewhere, *map(tagged, range(16))])[2].scores_of("3", 1)[0]) == 2
+
+
+def test_with_a_head_start_the_maps_own_box_is_drawn_from_the_first_step():
+    images = list(map(tagged, range(8)))
+    assert not prepared(images)[2].scores_of("3", 1)[1].any()
+    proposals, scores = prepared(images, head_start=True)[2].scores_of("3", 1)
+    assert proposals[0].tolist() == boxed(3).boxes[0].tolist()
+    assert scores.tolist() == [4, 4]
 
 
 def test_a_classifier_of_the_boxed_images_tags_the_untouched():

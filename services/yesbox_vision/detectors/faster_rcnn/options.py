@@ -25,6 +25,8 @@ class Options(SemiWeakOptions):
     mixed_precision: bool | None = None
     # Where the proposals of tagged images come from.
     regions: Literal["selective-search", "pretrained", "both"] = "selective-search"
+    # The activation maps' own boxes are proposals too, and start ahead. Not in `recipe=paper`.
+    head_start: bool | None = None
     # "truth" is the paper's way. With "classes", they teach no box regression, and what lies
     # outside them is not sure background.
     pseudo_boxes: Literal["truth", "classes"] = "truth"

@@ -38,6 +38,9 @@ class Sampler:
                 options,
                 selective_search=options.regions != "pretrained",
                 pretrained=options.regions != "selective-search",
+                head_start=options.recipe != "paper"
+                if options.head_start is None
+                else options.head_start,
             )
             tags = [(image.key, image.present, image.complete_labels) for image in tagged]
             return [image.key for image in boxed], tags, memory

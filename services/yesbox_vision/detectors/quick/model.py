@@ -12,10 +12,10 @@ from yesbox_vision.detectors import archive
 from yesbox_vision.detectors.quick import stages
 from yesbox_vision.detectors.quick.extractor import backbone_network, image_input
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
-from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.graph_images import as_planes, size_xyxy
 from yesbox_vision.graphs import FLOAT, INT64, Graph
 from yesbox_vision.inference import CLASS_NAMES_KEY
+from yesbox_vision.semiweak.map_boxes import MapBoxes
 
 FORMAT_VERSION = 1
 # Refining takes most of the time in a crowded image, so doubtful boxes go without.

@@ -16,8 +16,8 @@ from yesbox_vision.boxes import Detections, Flags, Floats, best_iou, box_iou, su
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput
 from yesbox_vision.detectors.quick.dense_loss import DUPLICATE_IOU, SAME_BOX_IOU
-from yesbox_vision.detectors.quick.map_boxes import MapBoxes
 from yesbox_vision.detectors.quick.windows import WINDOW_CELLS
+from yesbox_vision.semiweak.map_boxes import MapBoxes
 from yesbox_vision.semiweak.memory import ScoreMemory
 
 MAX_PROPOSALS = 100

@@ -10,11 +10,10 @@ from yesbox_vision.detectors import CannotLearn
 from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
-from yesbox_vision.detectors.quick.map_boxes import MapBoxes, rate_maps
 from yesbox_vision.detectors.quick.options import Options
-from yesbox_vision.semiweak.classifier import fit_classifier
+from yesbox_vision.semiweak.map_boxes import MapBoxes
 from yesbox_vision.semiweak.pools import is_tagged, split_pools, spread_over_classes
-from yesbox_vision.semiweak.preparing import classifier_examples, guess_tags, train_classifier
+from yesbox_vision.semiweak.preparing import guess_tags, train_maps
 
 BATCH = 4
 # More images than fit this are gone through in turns.
@@ -80,11 +79,7 @@ def plan_training(course: Course, options: Options, spec: FeatureSpec) -> Syllab
     map_boxes = None
     if (options.cam or not has_boxes) and any(image.unboxed for image in tagged):
         known = spread_over_classes(boxed, len(tagged))
-        images, maps = classifier_examples(course, [*known, *tagged], spec)
-        rng = np.random.default_rng(course.seed)
-        map_boxes = rate_maps(
-            fit_classifier(images, maps, len(course.class_ids), rng), images, maps
-        )
+        map_boxes = train_maps(course, [*known, *tagged], spec)
     return Syllabus(spec, schedule, boxed, tagged, counts, uses_tags, map_boxes)
 
 
@@ -102,8 +97,8 @@ def _pools(
     limit = max(ROUND_TAGGED_BYTES // spec.max_bytes, 1) if course.effort == Effort.ROUND else None
     tagged = spread_over_classes(tagged, limit)
     if options.guess_tags and (untouched := course.list_untouched()):
-        classifier = train_classifier(course, [*spread_over_classes(boxed, limit), *tagged], spec)
-        guessed = guess_tags(course, classifier, spread_over_classes(untouched, limit), spec)
+        maps = train_maps(course, [*spread_over_classes(boxed, limit), *tagged], spec)
+        guessed = guess_tags(course, maps.classifier, spread_over_classes(untouched, limit), spec)
         tagged = spread_over_classes([*tagged, *guessed], limit)
     # A box is worth too much to wait its turn among the tags.
     return [*boxed, *(i for i in course.images if len(i.boxes) and is_tagged(i))], tagged

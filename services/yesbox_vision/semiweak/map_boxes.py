@@ -1,6 +1,6 @@
 """The boxes that a tag's activation map gives, and how good they are expected to be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,6 +24,10 @@ class MapBoxes:
     classifier: TagClassifier
     # (classes,)
     scores: Floats
+
+    def can_locate(self, labels: Collection[int]) -> bool:
+        """Whether these classes' maps have been found to show where their objects are."""
+        return bool((self.scores[list(labels)] > TRUSTED_IOUS[0]).all())
 
     def rated(self, features: Features, labels: Sequence[int]) -> Detections:
         """Those that count for something, scored by their expected IoU."""
