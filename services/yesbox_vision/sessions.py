@@ -27,8 +27,11 @@ def core_count() -> int:
 
 
 def images_at_once() -> int:
-    """Two images on a core each finish sooner than both on two cores, and decoding overlaps."""
-    return min(core_count(), 2)
+    """Two images on a core each finish sooner than both on two cores, and decoding overlaps.
+
+    A GPU waits for decoding, so more threads feed it.
+    """
+    return min(core_count(), 2 if inference_device() == "cpu" else 8)
 
 
 @functools.cache

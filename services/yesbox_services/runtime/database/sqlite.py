@@ -21,6 +21,8 @@ class SqliteDatabase(Database):
             connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
             pool_size=8,
             max_overflow=-1,
+            # A connection loses its cache whenever another has written.
+            pool_use_lifo=True,
             # An error would otherwise repeat them, and one may be a camera's password.
             hide_parameters=True,
         )
@@ -60,3 +62,6 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA foreign_keys=ON")
+    # One page of verdicts changes over a megabyte of a large project, much of it the same again.
+    connection.execute("PRAGMA cache_size=-16000")
+    connection.execute("PRAGMA wal_autocheckpoint=8000")
