@@ -121,7 +121,7 @@ def mine(
             MIN_SCORE_BESIDE_PRETRAINED,
             MIN_THOROUGH_SCORE if thorough else MIN_TRAINED_SCORE,
         )
-        guesses = _best_guesses(proposals, trained, known, pretrained)
+        guesses = _best_guesses(proposals, trained, known, pretrained, thorough)
         wanted &= best_iou(rough.boxes, guesses.boxes) < 1 - 1e-3
         if len(kept := np.flatnonzero(wanted)[:MAX_CANDIDATES]):
             parts.append(_refine(rough[kept], shares[kept], trained.runner, pixels()))
@@ -176,7 +176,7 @@ def _new_trained(
 
 
 def _best_guesses(
-    proposals: Proposals, view: QuickView, known: Known, pretrained: Detections
+    proposals: Proposals, view: QuickView, known: Known, pretrained: Detections, thorough: bool
 ) -> Detections:
     """For each class that a tag says has been missed, the best box however low its score.
 
@@ -188,9 +188,12 @@ def _best_guesses(
     guesses = [Detections.of()]
     for class_id in sorted(unasked.intersection(view.class_ids)):
         if view.map_boxes:
-            mapped = view.map_boxes.rated(view.features, [view.class_ids.index(class_id)])
+            label = view.class_ids.index(class_id)
+            mapped = view.map_boxes.rated(view.features, [label])
+            if thorough:
+                mapped = Detections.join([mapped, view.map_boxes.fallbacks(view.features, label)])
             mapped = replace(mapped, labels=ids[mapped.labels])
-            if _is_new(mapped, known).any():
+            if len(mapped := mapped[_is_new(mapped, known)]):
                 guesses.append(mapped)
                 continue
         shares = proposals.class_shares @ (ids == class_id) + CONFUSED_SHARE * confused
@@ -235,7 +238,9 @@ def _describe_guesses(
     # A share of 0 keeps the re-ranker from moving it to another class.
     found = _refine(guesses, np.zeros_like(guesses.scores), runner, pixels)
     noes = (guesses.labels[:, None] == known.rejected.labels).sum(axis=1)
-    return replace(found, priors=np.maximum(found.priors, TAGGED_PRIOR ** (1 + noes)))
+    better = np.tril(guesses.labels[:, None] == guesses.labels, k=-1).sum(axis=1)
+    priors = np.where(better, 0, found.priors)
+    return replace(found, priors=np.maximum(priors, TAGGED_PRIOR ** (1 + noes + 2 * better)))
 
 
 def _describe_by_colour(found: Detections, pixels: Pixels) -> _Found:

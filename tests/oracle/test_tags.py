@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import pytest
 from tests.support.crowd import grid
 from tests.support.services import wait_until
 
 import yesbox
-from yesbox import ImageEdit
+from yesbox import Box, ImageEdit
+from yesbox.v1.oracle_pb2 import OfferCandidatesRequest
+from yesbox.v1.resources_pb2 import Candidate
+from yesbox_services.oracle import policy
 
 
 def test_absent_is_not_the_same_as_not_stated(loop):
@@ -53,6 +58,39 @@ def test_the_tags_start_trains_on_tags_and_asks_for_no_drawing(loop):
     assert loop.project.next_task().phase == "working"
     assert not loop.finish_training().from_source
     assert isinstance(loop.work(lambda _: [(box, 0.6) for box in grid(12)]), yesbox.Page)
+
+
+def test_a_known_miss_gets_its_doubtful_guesses_one_by_one_until_a_yes(loop_of, monkeypatch):
+    monkeypatch.setattr(policy, "BLIND_SPOT_IMAGES", 0)
+    monkeypatch.setattr(policy, "may_look_for_known_misses", lambda counts: False)
+    monkeypatch.setattr(policy, "PROBE_CROPS", 0)
+    monkeypatch.setattr(policy, "SPARSE_YIELD", 1e-9)
+    loop = loop_of(6)
+    missed, other = loop.image_ids[:2]
+    loop.project.set_tags({missed: {"dog": True}})
+    loop.work()
+    assert loop.finish_training().thorough
+    assert loop.work().phase == "finished"
+    boxes = [Box(*box) for box in grid(4)]
+    for image_id in (missed, other):
+        guesses = [Candidate(class_id=2, box=box._asdict(), probability=0.01) for box in boxes]
+        for guess, score in zip(guesses, (0.4, 0.6, 0.5, 0.1), strict=True):
+            guess.score = score
+        request = OfferCandidatesRequest(
+            project_id=loop.project.id, image_id=image_id, candidates=guesses
+        )
+        loop.services.stubs.oracle.OfferCandidates(request)
+    for box, answer in ((boxes[1], False), (boxes[2], True)):
+        page = loop.work()
+        assert [(crop.image.id, crop.box) for crop in page.crops] == [(missed, box)]
+        loop.project.answer_page(page, [answer])
+    assert isinstance(loop.work(), yesbox.Progress)
+
+
+def test_the_tags_start_asks_for_at_most_a_tenth_by_hand():
+    counts = policy.Counts(7, 7, 7, 0, 0, 0, 200, 15, 300, 0)
+    assert policy.exact_boxes_left(counts) == 49
+    assert policy.exact_boxes_left(replace(counts, from_tags=True)) == 5
 
 
 def test_the_virtual_start_trains_on_its_source_and_takes_hard_negatives_from_empty_images(loop):

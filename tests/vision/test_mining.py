@@ -35,7 +35,9 @@ class SeesCats:
     def refine(self, pixels, boxes):
         return Refinement(boxes, boxes, self.crop_features(pixels, boxes)[0])
 
-    def mine(self, pretrained=NOTHING, accepted=NOTHING, rejected=NOTHING, complete=(), missed=()):
+    def mine(
+        self, pretrained=NOTHING, accepted=NOTHING, rejected=NOTHING, complete=(), missed=(), **how
+    ):
         known = Known(accepted, rejected, NOTHING, complete, missed)
         found = mine(
             self.pixels,
@@ -86,6 +88,9 @@ def test_the_guess_is_the_activation_maps_box_until_that_has_had_a_no():
     model.maps = SimpleNamespace(rated=lambda _, labels: Detections.of([MIDDLE], [0.6], labels))
     assert model.mine(missed=[DOG]) == [(MIDDLE, DOG, False)]
     assert model.mine(rejected=one(MIDDLE, DOG), missed=[DOG]) == [(LEFT, DOG, False)]
+    model.maps.fallbacks = lambda _, label: Detections.of([RIGHT], [0.5], [label])
+    guesses = [(MIDDLE, DOG, False), (RIGHT, DOG, False)]
+    assert model.mine(missed=[DOG], thorough=True) == guesses
     model.maps = SimpleNamespace(rated=lambda *_: NOTHING)
     assert model.mine(missed=[DOG]) == [(LEFT, DOG, False)]
 

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement
 from yesbox.v1 import events_pb2 as events
 from yesbox.v1.oracle_pb2 import Task
 from yesbox.v1.resources_pb2 import START_TAGS
-from yesbox_services.oracle import audit_policy, audits, policy, queue
+from yesbox_services.oracle import audit_policy, audits, known_misses, policy, queue
 from yesbox_services.oracle.audit_policy import AuditStage
 from yesbox_services.oracle.mining_requests import MiningRequests
 from yesbox_services.oracle.scope import Scope, prepared
@@ -244,6 +244,10 @@ class _Planner:
 
     def _step_when_dry(self) -> Step:
         """Every image is mined by the latest model, and nothing likely is left."""
+        if self._state.trained_thoroughly and (guesses := known_misses.next_guesses(self._scope)):
+            if self._act:
+                self._pin(candidates.c.id.in_(guesses))
+            return Step.VERDICTS
         if self._has_blind_spot():
             return Step.BLIND_SPOTS
         if self._thorough_training_is_due():

@@ -28,6 +28,7 @@ MAX_EXAMPLE_IMAGES = 30
 BLIND_SPOT_IMAGES = 12
 
 MAX_CORRECTIONS_A_PAGE = 8
+FROM_TAGS_HAND_SHARE = 0.1
 # Under an audit, a correction costs as much as hundreds of boxes. So none is invited once this
 # many crops have shown that hardly any box is loose.
 TIGHTNESS_CROPS = 100
@@ -61,6 +62,7 @@ class Counts:
     tracked_boxes: int = 0
     boxes_by_class: Mapping[int, int] = field(default_factory=dict)
     hand_work_is_dear: bool = False
+    from_tags: bool = False
 
     @property
     def lessons(self) -> int:
@@ -93,6 +95,9 @@ def exact_boxes_left(counts: Counts) -> int:
     allowance = 0.01 * (counts.boxes - counts.tracked_boxes)
     if counts.example_classes:
         allowance += 41 + 3 * counts.example_classes
+    if counts.from_tags:
+        # Whoever starts from tags wants to draw little, and the maps' boxes need no refiner.
+        allowance = min(allowance, FROM_TAGS_HAND_SHARE * counts.boxes)
     return max(int(allowance) - counts.exact_boxes, 0)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row
 
-from yesbox.v1.resources_pb2 import ORIGIN_TRACKED
+from yesbox.v1.resources_pb2 import ORIGIN_TRACKED, START_TAGS
 from yesbox_services.oracle import policy
 from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import images
@@ -53,6 +53,7 @@ def count(scope: Scope) -> policy.Counts:
         drawings_offered=state.drawings_offered,
         tracked_boxes=sum(n for (_, origin), n in tallies.items() if origin == ORIGIN_TRACKED),
         boxes_by_class=by_class,
+        from_tags=scope.project.start == START_TAGS,
         hand_work_is_dear=bool(scope.project.precision)
         and policy.boxes_are_tight(state.crops_invited, state.crops_loose),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from yesbox_vision.boxes import Detections, Floats, box_iou
 from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick.extractor import Features
-from yesbox_vision.semiweak.classifier import TagClassifier
+from yesbox_vision.semiweak.classifier import TagClassifier, regions
 
 # A map's box counts for nothing up to the first expected IoU, and as true from the second.
 TRUSTED_IOUS = (0.35, 0.6)
@@ -17,6 +17,10 @@ TRUSTED_IOUS = (0.35, 0.6)
 UNCHECKED_MAP_SCORE = 0.9
 # So many of a class's boxes count as much as the mean over all classes.
 PRIOR_BOXES = 2
+# Of a map's maximum.
+CORE_CUT = 0.7
+# Of the score of the map's own box.
+FALLBACK_SHARES = (0.9, 0.8)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ class MapBoxes:
         found = self.classifier.best_boxes(features, labels)
         ious = found.scores * self.scores[found.labels]
         return Detections.of(found.boxes, ious, found.labels)[ious > TRUSTED_IOUS[0]]
+
+    def fallbacks(self, features: Features, label: int) -> Detections:
+        """For when the map's box may be wrong: the core of its region, and the whole image."""
+        first = self.rated(features, [label])
+        if not len(first):
+            return first
+        core = regions(self.classifier.activation_maps(features)[label], CORE_CUT)[0]
+        return Detections.of([core, (0, 0, 1, 1)], first.scores * FALLBACK_SHARES, [label] * 2)
 
     def trusted(self, features: Features, labels: Sequence[int]) -> Detections:
         """The same, scored from 0 to 1 by how far training should trust them."""
