@@ -69,8 +69,8 @@ class Seeder:
                 these = tables.images.c.id.in_(batch)
                 scope.update(tables.images, these, mined_generation=MINED_FOR_GOOD)
 
-    def queue(self, an_image: int) -> None:
-        """Likely candidates on every image, with evidence, so that the re-ranker has work."""
+    def queue(self, an_image: int, chances: tuple[float, float] = (0.6, 1)) -> None:
+        """Candidates on every image, with evidence, so that the re-ranker has work."""
         chance, rng = random.Random(0), np.random.default_rng(0)
         evidence = [
             Evidence(0.9, 1, 0, rng.random(CUE_COUNT), rng.normal(0, 0.05, APPEARANCE_WIDTH))
@@ -81,7 +81,7 @@ class Seeder:
         def rows(scope: Scope) -> Iterator[dict[str, Any]]:
             for image in self.images:
                 for box in spread_boxes(an_image, chance):
-                    probability = chance.uniform(0.6, 1)
+                    probability = chance.uniform(*chances)
                     yield box._asdict() | {
                         "project_id": self.project.id,
                         "id": uuid.UUID(int=chance.getrandbits(128)).hex,

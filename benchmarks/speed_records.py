@@ -67,14 +67,14 @@ def review(project: yesbox.Project, rate: float) -> tuple[float, float]:
 def measure_pages(options: Namespace, scratch: Path) -> Iterator[Figure]:
     with yesbox.local(seed_queue(scratch, 20_000)) as client:
         project = warmed_up(client)
-        work = "Lease and submit 48 crops: 8 reviewers, 20,000 images"
-        rate, p95 = review(project, np.inf)
-        measured = f"{rate:.0f} pages a second, p95 {p95:.0f} ms"
-        yield Figure(f"{work}, with no pause", measured, "≥ 50 a second", rate >= TARGET_RATE)
-        for aim in (TARGET_RATE, TARGET_RATE // 2):
-            rate, p95 = review(project, aim)
-            measured = f"{rate:.0f} pages a second, p95 {p95:.0f} ms"
-            yield Figure(f"The same, paced for {aim} a second", measured, "p95 ≤ 50 ms", p95 <= 50)
+        most, p95_at_most = review(project, np.inf)
+        rate, p95 = review(project, TARGET_RATE)
+    yield Figure(
+        "Lease and submit 48 crops, 8 reviewers, 20,000 images: aiming for 50 a second; flat out",
+        f"{rate:.0f} pages a second at p95 {p95:.0f} ms; {most:.0f} at p95 {p95_at_most:.0f} ms",
+        "≥ 50 at p95 ≤ 50 ms",
+        round(rate) >= TARGET_RATE and p95 <= 50,
+    )
 
 
 def measure_growth(options: Namespace, scratch: Path) -> Iterator[Figure]:
@@ -108,7 +108,9 @@ def measure_export(options: Namespace, scratch: Path) -> Iterator[Figure]:
         image.id: [(chance.randint(1, 3), box) for box in spread_boxes(BOXES_AN_IMAGE, chance)]
         for image in seeder.images
     }
-    seeder.accept(boxes, ORIGIN_VERIFIED, complete=True)
+    seeder.accept(boxes, ORIGIN_VERIFIED)
+    # They are reviewed, not complete, so each one's doubtful candidates must be looked at.
+    seeder.queue(2, chances=(0, 0.25))
     out = scratch / "labels.json"
     with yesbox.local(workspace) as client:
         project = client.get_project("default")

@@ -1,7 +1,8 @@
 """From labelled images to a detector, beside fine-tuning torchvision's Faster R-CNN.
 
-The peer trains for a set time. yesbox then starts from an empty workspace on ever more of the same
-images, until it scores as high on the held-out ones. Only that last run is its time.
+The peer trains for a set time, and is scored on held-out images now and then, off the clock. Its
+time is that of its first score within a point of its best. yesbox starts from an empty workspace on
+ever more of the same images until it scores as high, and its time is that of all those tries.
 """
 
 import math
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import Figure
+from common import Figure, timed
 from safetensors.torch import load_file
 from speed_files import cache_models
 from torchvision.models.detection import FasterRCNN
@@ -32,6 +33,7 @@ PEER_WEIGHTS = "timm/resnet18.tv_in1k"
 # Its defaults of 800 pixels and 512 regions would leave it a quarter of the steps on a CPU.
 PEER_SETTINGS = {"min_size": 416, "max_size": 640, "box_batch_size_per_image": 128}
 LEARNING_RATE, WARM_UP = 0.005, 0.05
+CHECKS = 3
 FIRST_IMAGES = 10
 
 Example = tuple[torch.Tensor, dict[str, torch.Tensor]]
@@ -51,8 +53,8 @@ def mirrored(pixels: torch.Tensor, target: dict[str, torch.Tensor]) -> Example:
     return pixels.flip(2), target | {"boxes": boxes}
 
 
-def fine_tune(pool: Dataset, seconds: float) -> FasterRCNN:
-    """SGD on one image a step, with a warm-up and a cosine over the time that it has."""
+def fine_tune(pool: Dataset, test: Dataset, seconds: float) -> list[float]:
+    """SGD on one image a step, with a warm-up and a cosine. Returns AP50 at even intervals."""
     torch.manual_seed(0)
     chance, started = random.Random(0), time.perf_counter()
     backbone = resnet_fpn_backbone(backbone_name="resnet18", weights=None, trainable_layers=3)
@@ -62,7 +64,14 @@ def fine_tune(pool: Dataset, seconds: float) -> FasterRCNN:
     trained = [each for each in network.parameters() if each.requires_grad]
     optimiser = torch.optim.SGD(trained, LEARNING_RATE, momentum=0.9, weight_decay=1e-4)
     examples = [as_example(image, pool.class_names) for image in pool.images]
-    while (done := (time.perf_counter() - started) / seconds) < 1:
+    scores: list[float] = []
+    while len(scores) < CHECKS:
+        if (done := (time.perf_counter() - started) / seconds) >= (len(scores) + 1) / CHECKS:
+            score, pause = timed(lambda: peer_ap50(network.eval(), test))
+            scores.append(score)
+            network.train()
+            started += pause
+            continue
         rate = LEARNING_RATE * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
         optimiser.param_groups[0]["lr"] = rate
         example = chance.choice(examples)
@@ -71,10 +80,10 @@ def fine_tune(pool: Dataset, seconds: float) -> FasterRCNN:
         sum(network([pixels / 255], [target]).values()).backward()
         torch.nn.utils.clip_grad_norm_(trained, 10)
         optimiser.step()
-    return network.eval()
+    return scores
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def peer_ap50(network: FasterRCNN, test: Dataset) -> float:
     evaluated = []
     for image in test.images:
@@ -101,21 +110,23 @@ def measure_training(options: Namespace, scratch: Path) -> Iterator[Figure]:
     cache_models()
     for name in ("pennfudan", "chess"):
         pool, test = split_dataset(read_dataset(options.data / name), 0.3, 0)
-        their_seconds = 60 * options.peer_minutes
-        their_ap50 = peer_ap50(fine_tune(pool, their_seconds), test)
+        scores = fine_tune(pool, test, 60 * options.peer_minutes)
+        checks = next(n for n, score in enumerate(scores, 1) if score >= max(scores) - 1)
+        their_ap50, their_seconds = max(scores), 60 * options.peer_minutes * checks / CHECKS
         shuffled = [replace(image, split="train") for image in pool.images]
         random.Random(0).shuffle(shuffled)
-        count = FIRST_IMAGES
+        count, seconds = FIRST_IMAGES, 0.0
         while True:
             some = replace(pool, images=tuple(shuffled[:count]))
-            ap50, seconds = train_ours(some, test, scratch / f"{name}-{count}")
+            ap50, spent = train_ours(some, test, scratch / f"{name}-{count}")
+            seconds += spent
             if ap50 >= their_ap50 or count >= len(shuffled):
                 break
             count *= 2
         yield Figure(
-            f"To the AP50 that Faster R-CNN has on {name} after {options.peer_minutes:g} minutes",
+            f"To the best AP50 that Faster R-CNN has on {name} in {options.peer_minutes:g} minutes",
             f"{their_seconds / seconds:.0f}× sooner ({seconds:.0f} s, from {len(some.images)} "
-            f"images), AP50 {ap50:.1f} and {their_ap50:.1f}",
+            f"images, and {their_seconds:.0f} s), AP50 {ap50:.1f} and {their_ap50:.1f}",
             "≥ 20×",
             ap50 >= their_ap50 and their_seconds / seconds >= 20,
         )

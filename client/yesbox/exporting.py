@@ -12,10 +12,10 @@ from typing import IO
 from yesbox import from_wire
 from yesbox.errors import InvalidInput, NotReady
 from yesbox.formats import Annotation, ExportSummary, LabelledImage, SourceFile, write_dataset
-from yesbox.formats.writing import CREDIT, check_export_format, write_labels
+from yesbox.formats.writing import CREDIT, check_export_format, stable_split, write_labels
 from yesbox.importing import list_images
 from yesbox.transport import Stubs
-from yesbox.types import Box
+from yesbox.types import Box, Moment
 from yesbox.v1 import catalog_pb2, oracle_pb2, resources_pb2
 
 _DESCRIPTION = (
@@ -126,7 +126,11 @@ def _by_image(
 
 
 def _file_of(image: resources_pb2.Image, download: Callable[[], IO[bytes]]) -> SourceFile:
-    return SourceFile(image.names[0], None, download, from_wire.image(image).moment)
+    return SourceFile(image.names[0], None, download, _moment_of(image))
+
+
+def _moment_of(image: resources_pb2.Image) -> Moment | None:
+    return from_wire.image(image).moment if image.HasField("moment") else None
 
 
 def _labelled_image(
@@ -139,7 +143,7 @@ def _labelled_image(
         height=image.height,
         annotations=tuple(sorted(labels.annotations, key=attrgetter("box", "class_name"))),
         complete=labels.complete,
-        split=image.split,
+        split=image.split or stable_split(image.id, _moment_of(image)),
         file=file,
         stored_id=image.id,
         source_names=names,

@@ -195,7 +195,9 @@ def _best_guesses(
             mapped = replace(mapped, labels=ids[mapped.labels])
             if len(mapped := mapped[_is_new(mapped, known)]):
                 guesses.append(mapped)
-                continue
+                # After a no, it may be a box that only looks new until it has been refined.
+                if class_id not in known.rejected.labels:
+                    continue
         shares = proposals.class_shares @ (ids == class_id) + CONFUSED_SHARE * confused
         found = Detections.of(proposals.boxes, proposals.scores * shares, [class_id] * len(shares))
         found = found[_is_new(found, known)]

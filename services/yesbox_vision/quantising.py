@@ -39,7 +39,8 @@ def with_int8_convolutions(
         node.name = f"n{number}"
     # The first reads pixels and the last gives features, and both are cheap.
     inner = [node.name for node in model.graph.node if node.op_type == "Conv"][1:-1]
-    chosen, in_int8 = [], set()
+    chosen: list[str] = []
+    in_int8: set[str] = set()
     for node in model.graph.node:
         joins = node.op_type in _BETWEEN_CONVOLUTIONS and in_int8.issuperset(node.input)
         if joins or node.name in inner:

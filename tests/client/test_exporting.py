@@ -115,8 +115,11 @@ def test_a_json_file_gets_the_labels_alone_under_the_images_own_names(stubs, pro
     assert names == ["a/complete.jpg", "a/negative.jpg", "a/reviewed.jpg"]
     whole = json.loads((folder / "annotations.json").read_bytes())
     assert alone["annotations"] == whole["annotations"] != []
+    assert [each["split"] for each in alone["images"]] == [i["split"] for i in whole["images"]]
     assert (summary.images_complete, summary.images_reviewed, summary.boxes) == (2, 1, 2)
     assert summary.notes == ()
+    with pytest.raises(AlreadyExists, match="goes with the images beside it"):
+        export_dataset(stubs, project_id, folder / "annotations.json")
 
 
 def test_labels_alone_overwrite_nothing_else_and_are_only_coco(stubs, project_id, tmp_path):

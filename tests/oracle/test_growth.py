@@ -36,6 +36,8 @@ def project_of(path, image_count):
                     for id_ in batch:
                         writer.add(Kind.COMPLETE, id_, class_id=COMMON)
                         writer.add(Kind.COMPLETE, id_, class_id=RARE)
+                        if id_ == complete[9]:
+                            writer.add(Kind.PRESENT, id_, class_id=RARE)
                         drawn = {"class_id": RARE, "origin": resources.ORIGIN_DRAWN}
                         verified = {"class_id": COMMON, "origin": resources.ORIGIN_VERIFIED}
                         fields = drawn if id_ == complete[7] else verified
@@ -116,3 +118,4 @@ def test_a_round_reads_a_small_project_whole_and_a_large_one_in_part(projects):
     assert 300 <= len(chosen) <= 520
     # The only drawn box, which is also the only one of its class that was not just judged.
     assert complete[7] in chosen
+    assert complete[9] in chosen, "the only tag"

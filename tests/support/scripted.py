@@ -97,6 +97,21 @@ class ScriptedOracle(StandIn, oracle_pb2_grpc.OracleServiceServicer):
         self.released.append(request.task_id)
         return oracle_pb2.ReleaseTaskResponse()
 
+    def ExportLabels(self, request, context):
+        """Every image with a box is reviewed, and none is complete."""
+        for index, image_id in enumerate(() if request.only_complete else self.labels):
+            labels = self.labels[image_id]
+            yield oracle_pb2.ExportLabelsResponse(
+                image_ids=[image_id],
+                complete=[False],
+                image_indices=[index] * len(labels),
+                class_ids=[each.class_id for each in labels],
+                origins=[each.origin for each in labels],
+                crowd=[each.crowd for each in labels],
+                difficult=[each.difficult for each in labels],
+                **{c: [getattr(each.box, c) for each in labels] for c in ("x1", "y1", "x2", "y2")},
+            )
+
     def ListLabels(self, request, context):
         """One image a page, so that every caller's paging is exercised."""
         ids = [each for each in request.image_ids or self.labels if each in self.labels]

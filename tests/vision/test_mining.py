@@ -45,6 +45,7 @@ class SeesCats:
             pretrained,
             QuickView(self, None, (CAT, DOG), self.maps),
             lambda: self,
+            **how,
         )
         return sorted((each.box.tolist(), each.class_id, each.pretrained) for each in found)
 

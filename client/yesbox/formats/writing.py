@@ -18,7 +18,7 @@ from yesbox.formats.export_folder import files_under, replacing_export
 from yesbox.formats.manifest import ExportedImage, Manifest, write_manifest
 from yesbox.formats.mot_writing import sequences_of, write_sequence
 from yesbox.formats.safe_names import UnusedStems
-from yesbox.formats.sources import absolute, name_parts
+from yesbox.formats.sources import MANIFEST_NAME, absolute, name_parts
 from yesbox.formats.voc import write_voc
 from yesbox.formats.yolo import write_yolo
 from yesbox.types import Moment
@@ -29,6 +29,7 @@ VALIDATION_SHARE = 0.2
 # How the description in an export's `info` begins.
 CREDIT = "Labelled with yesbox."
 
+_COCO_FILE = "annotations.json"
 _PNG = b"\x89PNG"
 _START_OF_OURS = f'{{"info": {{"description": "{CREDIT}'.encode()
 
@@ -68,7 +69,7 @@ def write_dataset(
     with replacing_export(out) as folder:
         copier = _ImageCopier(folder, format)
         if format == "coco":
-            write_coco(folder / "annotations.json", class_names, copier.copy(images), info=info)
+            write_coco(folder / _COCO_FILE, class_names, copier.copy(images), info=info)
         elif format == "yolo":
             write_yolo(folder, class_names, copier.copy(images))
         elif format == "voc":
@@ -106,6 +107,8 @@ def write_labels(
 
 def _require_replaceable(path: Path) -> None:
     """A set's own annotations.json may hold far more than was imported from it."""
+    if path.name == _COCO_FILE and path.with_name(MANIFEST_NAME).exists():
+        raise AlreadyExists(f"{path} goes with the images beside it. Export to its folder instead.")
     with suppress(OSError), path.open("rb") as existing:
         start = existing.read(len(_START_OF_OURS))
         if start and start != _START_OF_OURS:

@@ -39,7 +39,7 @@ def stream(scope: Scope, *, only_complete: bool) -> Iterator[ExportLabelsRespons
     position = 0
     while boxes := scope.rows(_NEXT_BOXES, after=position, most=ROWS_A_MESSAGE):
         position = boxes[-1].position
-        if exported := [box for box in boxes if box[1] in index_of]:
+        if exported := [box for box in boxes if box.image_id in index_of]:
             _, image_ids, *columns = zip(*exported, strict=True)
             yield ExportLabelsResponse(
                 image_indices=map(index_of.__getitem__, image_ids),

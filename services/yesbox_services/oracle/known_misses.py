@@ -4,12 +4,12 @@ The re-ranker thinks little of them, but a crop takes a fraction of the time of 
 """
 
 from yesbox_services.oracle import policy, queue
-from yesbox_services.oracle.scope import Scope, prepared
+from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import candidates, images
 from yesbox_services.oracle.verdict_log import missed_class_ids, standing_facts
 
 MIN_SCORE = 0.25
-_CONSIDERED = 500
+AT_ONCE = 4 * policy.PAGE_CROPS
 
 
 def next_guesses(scope: Scope) -> list[str]:
@@ -23,10 +23,12 @@ def next_guesses(scope: Scope) -> list[str]:
         candidates.c.score >= MIN_SCORE,
         candidates.c.track == "",
     )
-    rows = scope.rows(query.order_by(candidates.c.score.desc()).limit(_CONSIDERED))
-    facts = standing_facts(scope, {row.image_id for row in rows})
     best: dict[tuple[str, int], str] = {}
-    for row in rows:
-        if row.class_id in missed_class_ids(facts[row.image_id]):
-            best.setdefault((row.image_id, row.class_id), row.id)
-    return list(best.values())[: 4 * policy.PAGE_CROPS]
+    for rows in in_batches(scope.rows(query.order_by(candidates.c.score.desc()))):
+        facts = standing_facts(scope, {row.image_id for row in rows})
+        for row in rows:
+            if row.class_id in missed_class_ids(facts[row.image_id]):
+                best.setdefault((row.image_id, row.class_id), row.id)
+        if len(best) >= AT_ONCE:
+            break
+    return list(best.values())[:AT_ONCE]

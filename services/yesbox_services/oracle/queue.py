@@ -53,8 +53,10 @@ IS_OPEN = candidates.c.state == State.OPEN
 ASKABLE = case((candidates.c.votes > 0, State.VOTING), else_=State.OPEN)
 WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
 
-_FIELDS = ("id", "image_id", "class_id", "score", "probability", "source", "model_version")
-_FIELDS += ("track", "look")
+_FIELDS = (
+    *("id", "image_id", "class_id", "score", "probability"),
+    *("source", "model_version", "track", "look"),
+)
 _CORNERS = [candidates.c[corner] for corner in Box._fields]
 _WITH_IDS = prepared(candidates, *WITHOUT_EVIDENCE).where(among(candidates.c.id, "ids"))
 # Inequality, as the index by state would otherwise tempt the database.
@@ -173,9 +175,8 @@ def drop_settled(scope: Scope, image_ids: Collection[str], facts: Entries | None
     """To be called when the facts of images have changed, with those facts if they are at hand."""
     facts = standing_facts(scope, image_ids) if facts is None else facts
     settled, changes = [], []
-    for *corners, id_, image_id, class_id, state, accepted, rejected in scope.rows(
-        _BEARINGS, ids=list(image_ids)
-    ):
+    rows: list[Any] = scope.rows(_BEARINGS, ids=list(image_ids))
+    for *corners, id_, image_id, class_id, state, accepted, rejected in rows:
         if state not in _SETTLED_BY_FACTS:
             continue
         bearing = bearing_on(Box._make(corners), class_id, facts[image_id])

@@ -6,7 +6,7 @@ nearly all their features are at hand.
 
 from yesbox_services.oracle.scope import Scope, prepared
 from yesbox_services.oracle.tables import images, log
-from yesbox_services.oracle.verdict_log import box_tallies
+from yesbox_services.oracle.verdict_log import Kind, box_tallies
 from yesbox_services.runtime.origins import EXACT
 
 # With no more images than this judged or tagged, all of them are read.
@@ -14,7 +14,7 @@ MAX_READ_WHOLE = 1000
 STEADY_IMAGES = 200
 LATEST_IMAGES, LATEST_ENTRIES = 150, 5000
 # Shared among the classes and origins, so that none is left out.
-EXACT_BOXES, OTHER_BOXES = 120, 50
+EXACT_BOXES, OTHER_BOXES, TAGS = 120, 50, 64
 
 
 def choose(scope: Scope) -> list[str]:
@@ -34,4 +34,9 @@ def choose(scope: Scope) -> list[str]:
         share = max((EXACT_BOXES if is_exact else OTHER_BOXES) // alike, 1)
         first = standing.where(log.c.class_id == class_id, log.c.origin == origin)
         chosen.update(scope.column(first.order_by(log.c.position).limit(share)))
+    if scope.state.tag_count:
+        tags = standing.where(log.c.kind == Kind.PRESENT, log.c.origin == 0)
+        first = tags.order_by(log.c.position).limit(max(TAGS // len(scope.class_ids), 1))
+        for class_id in scope.class_ids:
+            chosen.update(scope.column(first.where(log.c.class_id == class_id)))
     return sorted(chosen)

@@ -1,5 +1,7 @@
 """An 8-bit copy of a pretrained detector, if it finds what the original finds."""
 
+from contextlib import suppress
+
 import numpy as np
 import onnx
 from sklearn.datasets import load_sample_images
@@ -21,9 +23,13 @@ def in_int8(model: onnx.ModelProto) -> onnx.ModelProto:
     photos = load_sample_images().images
     streets = [render_street(seed).image for seed in CALIBRATION_STREETS]
     examples = [np.ascontiguousarray(image) for image in (*photos, *streets)]
-    # Not its transformer: in 8 bits, that moves DETR's boxes to an IoU of 0.6.
-    fast = with_int8_convolutions(model, examples)
-    return fast if agrees(Session(fast), Session(model)) else model
+    # A graph that cannot be quantised still runs as it is. Those errors share no base class.
+    with suppress(Exception):
+        # Not its transformer: in 8 bits, that moves DETR's boxes to an IoU of 0.6.
+        fast = with_int8_convolutions(model, examples)
+        if agrees(Session(fast), Session(model)):
+            return fast
+    return model
 
 
 def agrees(fast: Session, exact: Session) -> bool:
