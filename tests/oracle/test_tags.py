@@ -93,6 +93,12 @@ def test_the_tags_start_asks_for_at_most_a_tenth_by_hand():
     assert policy.exact_boxes_left(replace(counts, from_tags=True)) == 5
 
 
+def test_noes_alone_do_not_start_another_thorough_training():
+    counts = policy.Counts(7, 7, 7, 0, 0, 0, 500, 0, 900, 0)
+    assert policy.retraining_would_pay(counts, trained_lessons=750, trained_boxes=450)
+    assert not policy.retraining_would_pay(counts, trained_lessons=750, trained_boxes=490)
+
+
 def test_the_virtual_start_trains_on_its_source_and_takes_hard_negatives_from_empty_images(loop):
     loop.project.update_class("cat", name="person")
     loop.project.merge_class("dog", into="person")

@@ -238,7 +238,7 @@ class _Planner:
         return counts.boxes > 0 and (
             not state.trained_thoroughly
             or counts.filled_classes > state.trained_filled_classes
-            or policy.retraining_would_pay(counts, state.trained_lessons)
+            or policy.retraining_would_pay(counts, state.trained_lessons, state.trained_boxes)
             or policy.tags_are_new(state.tag_count, state.trained_tags)
         )
 
@@ -264,6 +264,7 @@ class _Planner:
         state.training_ticket, state.trained_thoroughly = scope.new_ticket(), thorough
         if not from_source:
             state.trained_lessons, state.trained_tags = self._counts.lessons, state.tag_count
+            state.trained_boxes = self._counts.boxes
             state.trained_filled_classes = self._counts.filled_classes
         # Examples of the other classes are asked for afterwards.
         state.trained_class_ids = scope.source_class_ids if self._on_source else scope.class_ids

@@ -146,9 +146,10 @@ def round_is_due(counts: Counts, trained_lessons: int) -> bool:
     return counts.boxes > 0 and counts.lessons - trained_lessons >= wanted
 
 
-def retraining_would_pay(counts: Counts, trained_lessons: int) -> bool:
-    """With the queue dry after a thorough training."""
-    return counts.lessons - trained_lessons >= max(MIN_ROUND_LESSONS, 0.1 * counts.lessons)
+def retraining_would_pay(counts: Counts, trained_lessons: int, trained_boxes: int) -> bool:
+    """With the queue dry after a thorough training. Noes alone could go on for ever."""
+    has_learnt = counts.lessons - trained_lessons >= max(MIN_ROUND_LESSONS, 0.1 * counts.lessons)
+    return has_learnt and counts.boxes - trained_boxes >= 0.05 * counts.boxes
 
 
 def probe_paid(boxes_gained: int) -> bool:

@@ -101,6 +101,7 @@ class LoopState:
 
     # What the latest training was started with.
     trained_lessons: int = 0
+    trained_boxes: int = 0
     trained_thoroughly: bool = False
     trained_class_ids: list[int] = field(default_factory=list)
     trained_filled_classes: int = 0
