@@ -34,8 +34,7 @@ _WITH_ID = prepared(tasks).where(tasks.c.id == bindparam("id"))
 _FOR_REQUEST = prepared(tasks).where(tasks.c.request_id == bindparam("request_id"))
 _LEASED = prepared(tasks).where(tasks.c.state == TaskState.LEASED)
 _CROPS = prepared_update(candidates, among(candidates.c.id, "ids"))
-# "+ 0" keeps SQLite from going through every unjudged candidate, by that column's index.
-_UNJUDGED_CROPS = _CROPS.where((candidates.c.judged_at + 0).is_(None))
+_UNJUDGED_CROPS = _CROPS.where(candidates.c.judged_at.is_(None))
 
 
 def get(scope: Scope, task_id: str) -> Row[Any]:

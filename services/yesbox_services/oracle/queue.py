@@ -94,7 +94,10 @@ class Bearing(NamedTuple):
 def bearing_on(box: Box, class_id: int, facts: Iterable[Row[Any]]) -> Bearing:
     accepted = rejected = 0.0
     for fact in facts:
-        kind, same_class = fact.kind, fact.class_id == class_id
+        kind = fact.kind
+        if kind != Kind.COMPLETE and (fact.x1 >= box.x2 or fact.x2 <= box.x1):
+            continue
+        same_class = fact.class_id == class_id
         if kind == Kind.ACCEPTED:
             accepted = max(accepted, iou := box.iou(box_of(fact)))
             settled = iou > (REPEATS_ACCEPTED_IOU if same_class else REPEATS_OTHER_CLASS_IOU)

@@ -14,11 +14,13 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    text,
 )
 
 from yesbox_services.runtime.database import new_metadata
 
 metadata = new_metadata()
+_JUDGED = text("judged_at IS NOT NULL")
 
 
 def _required(name: str, kind: Any, default: object = None) -> Column[Any]:
@@ -78,7 +80,7 @@ images = Table(
     Index(None, "project_id", "missed_count"),
     Index(None, "project_id", "complete_class_count", "mined_generation"),
     Index(None, "project_id", "mining_ticket", "mined_generation", "turn"),
-    Index(None, "project_id", "offered_for_drawing", "box_count", "turn"),
+    Index(None, "project_id", "offered_for_drawing", "turn"),
 )
 
 # The verdict log. Entries are only ever added; `withdrawn_at` and `doubt` are notes on them.
@@ -164,7 +166,14 @@ candidates = Table(
     Index(None, "project_id", "state", "priority", "class_id"),
     Index(None, "project_id", "state", "class_id", "priority"),
     Index(None, "project_id", "image_id"),
-    Index(None, "project_id", "judged_at"),
+    # Partial, so that a verdict touches only its end.
+    Index(
+        "ix_candidates_judged",
+        "project_id",
+        "judged_at",
+        sqlite_where=_JUDGED,
+        postgresql_where=_JUDGED,
+    ),
 )
 
 

@@ -167,20 +167,20 @@ class Writer:
 
     def _recount_images(self) -> None:
         facts = self.facts = standing_facts(self._scope, self.image_ids)
-        counts = []
+        withdrawn_from = {entry.image_id for entry in self._withdrawn}
+        boxes, classes = [], []
         for image_id in self.image_ids:
-            kinds = [entry.kind for entry in facts[image_id]]
-            counts.append(
-                {
-                    "key": image_id,
-                    "touched": True,
-                    "checked_version": 0,
-                    "missed_count": len(missed_class_ids(facts[image_id])),
-                    "box_count": kinds.count(Kind.ACCEPTED),
-                    "complete_class_count": kinds.count(Kind.COMPLETE),
-                }
-            )
-        self._scope.update_each(images, "id", counts)
+            kinds, key = [entry.kind for entry in facts[image_id]], {"key": image_id}
+            count = kinds.count(Kind.ACCEPTED)
+            boxes.append(key | {"touched": True, "checked_version": 0, "box_count": count})
+            # Only where they can have changed, since setting a column rewrites its index.
+            if image_id in withdrawn_from or Kind.PRESENT in kinds or Kind.COMPLETE in kinds:
+                missed, complete = missed_class_ids(facts[image_id]), kinds.count(Kind.COMPLETE)
+                classes.append(
+                    key | {"missed_count": len(missed), "complete_class_count": complete}
+                )
+        self._scope.update_each(images, "id", boxes)
+        self._scope.update_each(images, "id", classes)
 
 
 @contextmanager
