@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from yesbox import from_wire
-from yesbox.errors import InvalidInput, NotReady
+from yesbox.errors import InvalidInput, NotReady, Unavailable
 from yesbox.formats import Annotation, ExportSummary, LabelledImage, SourceFile, write_dataset
 from yesbox.formats.writing import CREDIT, check_export_format, stable_split, write_labels
 from yesbox.importing import list_images
@@ -50,11 +51,13 @@ def export_dataset(
     if labels_alone and format != "coco":
         raise InvalidInput(f"Only COCO's labels fit one JSON file. For {format}, name a folder.")
     request = oracle_pb2.ExportLabelsRequest(project_id=project_id, only_complete=only_complete)
-    parts = list(stubs.oracle.ExportLabels(request))
-    # Read after the labels, so that every class and image that they refer to is there.
     project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
-    held = list(list_images(stubs, project_id))
-    labels = _by_image(parts, project)
+    labels = _by_image(stubs.oracle.ExportLabels(request), project)
+    with ThreadPoolExecutor(1) as beside:
+        asked = oracle_pb2.GetProgressRequest(project_id=project_id)
+        progress = beside.submit(stubs.oracle.GetProgress, asked)
+        # After the labels, so that every image that they refer to is there.
+        held = list(list_images(stubs, project_id))
     images = [image for image in held if image.id in labels]
     total = sum(format != "mot" or bool(image.moment.clip) for image in images)
     if not total:
@@ -76,8 +79,7 @@ def export_dataset(
             file = None if labels_alone else _file_of(image, partial(download, image.id))
             yield _labelled_image(image, labels[image.id], file)
 
-    progress = stubs.oracle.GetProgress(oracle_pb2.GetProgressRequest(project_id=project_id))
-    unboxed = round(progress.progress.estimated_remaining, 1)
+    unboxed = round(progress.result().progress.estimated_remaining, 1)
     info = {
         "description": _DESCRIPTION,
         "project": project.name,
@@ -108,13 +110,17 @@ def _why_nothing(
 
 
 def _by_image(
-    parts: Sequence[oracle_pb2.ExportLabelsResponse], project: resources_pb2.Project
+    parts: Iterable[oracle_pb2.ExportLabelsResponse], project: resources_pb2.Project
 ) -> Mapping[str, _Labels]:
+    """Takes each part as it comes, while the service reads the next."""
     names = {each.id: each.name for each in project.classes}
-    names |= {merged: names[kept] for merged, kept in project.merged_into.items()}
-    image_ids = [image_id for part in parts for image_id in part.image_ids]
-    labels = [_Labels(complete) for part in parts for complete in part.complete]
+    image_ids: list[str] = []
+    labels: list[_Labels] = []
     for part in parts:
+        if not names.keys() >= set(part.class_ids):
+            raise Unavailable("A class was added just as the export began. Try again.")
+        image_ids += part.image_ids
+        labels += map(_Labels, part.complete)
         boxes = map(Box, part.x1, part.y1, part.x2, part.y2)
         columns = (part.image_indices, part.class_ids, boxes, part.crowd, part.difficult)
         for index, class_id, box, crowd, difficult, origin in zip(

@@ -181,7 +181,9 @@ def _write_document(
 
 def _write_items(out: IO[str], items: Sequence[Mapping[str, object]]) -> None:
     if items:
-        out.write(("\n" if items[0]["id"] == 1 else ",\n") + json.dumps(items)[1:-1])
+        out.write(
+            ("\n" if items[0]["id"] == 1 else ",\n") + json.dumps(items, check_circular=False)[1:-1]
+        )
 
 
 def _image_fields(image_id: int, image: LabelledImage) -> dict[str, object]:
@@ -200,7 +202,8 @@ def _annotation_fields(
     number: int, image_id: int, class_id: int, annotation: Annotation
 ) -> dict[str, object]:
     # The corners are rounded first, so that x + width does not pass the image's edge.
-    x1, y1, x2, y2 = [round(1000 * float(value)) for value in annotation.box]
+    left, top, right, bottom = map(float, annotation.box)
+    x1, y1, x2, y2 = round(1e3 * left), round(1e3 * top), round(1e3 * right), round(1e3 * bottom)
     item: dict[str, object] = {
         "id": number,
         "image_id": image_id,

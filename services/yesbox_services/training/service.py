@@ -1,6 +1,5 @@
 """The training service's gRPC face and its subscriptions."""
 
-import importlib
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ import grpc
 
 from yesbox.errors import InvalidInput, NotFound, NotReady, Unavailable
 from yesbox.v1 import training_pb2 as pb
-from yesbox.v1.events_pb2 import CandidatesWanted, ProjectDeleted, TrainingWanted
+from yesbox.v1.events_pb2 import ProjectDeleted, TrainingWanted
 from yesbox.v1.oracle_pb2 import GetProgressRequest
 from yesbox.v1.training_pb2_grpc import TrainingServiceServicer
 from yesbox_services.learning.failures import failure_reporter
@@ -33,14 +32,8 @@ def create(context: Context) -> Service:
         {TrainingWanted: servicer.on_training_wanted, ProjectDeleted: servicer.on_project_deleted},
         failure_reporter(context, "Queueing the training"),
     )
-    warm_up = Subscription("warm-up", {CandidatesWanted: _load_torch})
     gauges = jobs.gauges(context.database)
-    return Service(servicer, subscriptions=[requests, warm_up], workers=[worker], gauges=gauges)
-
-
-def _load_torch(_event: CandidatesWanted) -> None:
-    """A loop is running, so a round will follow, and need not wait the seconds that this takes."""
-    importlib.import_module("yesbox_vision.detectors.quick.training")
+    return Service(servicer, subscriptions=[requests], workers=[worker], gauges=gauges)
 
 
 class TrainingServicer(TrainingServiceServicer):
