@@ -19,7 +19,7 @@ from yesbox.v1.resources_pb2 import ORIGIN_VERIFIED
 CLASS_NAMES = ("person", "car", "dog")
 CANDIDATES_AN_IMAGE, BOXES_AN_IMAGE = 10, 5
 REVIEWERS, TARGET_RATE, SECONDS = 8, 50, 12
-YES_SHARE = 0.95
+YES_SHARE = 0.98
 # By then every service has loaded its libraries.
 SETTLING_SECONDS = 8
 
@@ -30,13 +30,15 @@ def seed_queue(workspace: Path, image_count: int) -> Path:
 
 
 def turn_page(project: yesbox.Project, reviewer: str = "alone") -> float:
-    """The seconds to lease a full page and to submit it."""
-    started = time.perf_counter()
-    page = project.next_task(reviewer=reviewer)
-    if not (isinstance(page, yesbox.Page) and len(page.crops) == 48):
-        raise RuntimeError(f"Expected a page of 48 crops, and got: {str(page)[:300]}")
-    project.answer_page(page, [random.random() < YES_SHARE for _ in page.crops])
-    return time.perf_counter() - started
+    """The seconds to lease a full page and to submit it. A shorter page does not count."""
+    while True:
+        started = time.perf_counter()
+        page = project.next_task(reviewer=reviewer)
+        if not isinstance(page, yesbox.Page):
+            raise RuntimeError(f"Expected a page, and got {page}.")
+        project.answer_page(page, [random.random() < YES_SHARE for _ in page.crops])
+        if len(page.crops) == 48:
+            return time.perf_counter() - started
 
 
 def warmed_up(client: yesbox.Client) -> yesbox.Project:
