@@ -210,7 +210,9 @@ def _view(
 
 
 def _encode(picture: Image.Image, format: str, **options: int) -> bytes:
-    picture.info.clear()  # The source's orientation and colour profile no longer apply.
+    # Pillow would copy these from the source. The other keys may be its decoder's own state.
+    for key in ("icc_profile", "transparency", "comment", "exif", "xmp"):
+        picture.info.pop(key, None)
     buffer = io.BytesIO()
     picture.save(buffer, format, **options)
     return buffer.getvalue()

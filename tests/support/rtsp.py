@@ -35,7 +35,8 @@ def write_video(path, pictures, fps=10, key_frame_every=5, preset="ultrafast"):
             if not isinstance(picture, av.VideoFrame):
                 picture = av.VideoFrame.from_ndarray(picture, "rgb24")
             if number == 0:
-                stream.width, stream.height = picture.width, picture.height
+                stream.codec_context.width = picture.width
+                stream.codec_context.height = picture.height
             picture.pts, picture.time_base = number, 1 / stream.codec_context.framerate
             picture.pict_type = av.video.frame.PictureType.NONE
             video.mux(stream.encode(picture))

@@ -35,18 +35,19 @@ def write_video(path, numbers, *, rate=10, codec="libx264", times=None, prepare=
     muxing = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", container_options=muxing) as container:
         stream = container.add_stream(codec, rate, options={"g": "12", **options})
-        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
-        stream.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 64, 48, "yuv420p"
+        encoder.thread_count = 1
         if times:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
         for index, number in enumerate(numbers):
-            frame = av.VideoFrame.from_ndarray(frame_pixels(number, stream.width, stream.height))
+            frame = av.VideoFrame.from_ndarray(frame_pixels(number, encoder.width, encoder.height))
             frame = frame.reformat(
-                format=stream.pix_fmt,
-                dst_colorspace="ITU709" if stream.colorspace == 1 else "ITU601",
-                dst_color_range=stream.color_range or 1,
+                format=encoder.pix_fmt,
+                dst_colorspace="ITU709" if encoder.colorspace == 1 else "ITU601",
+                dst_color_range=encoder.color_range or 1,
                 threads=1,
             )
             frame.pts = times[index] if times else index

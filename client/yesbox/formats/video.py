@@ -92,7 +92,7 @@ class Video:
     def frames_from(self, index: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
         """Begins at that frame's key frame. Those that cannot be decoded are missing."""
         with _opened(self.file) as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             packets = container.demux(stream)
             if self.key_before(index) and (key := self._key_for(index)):
                 with suppress(av.FFmpegError):  # The packets before it are then read, not decoded.
@@ -168,11 +168,11 @@ def _opened(file: SourceFile) -> Iterator[tuple[InputContainer, av.VideoStream]]
             raise BadFile(file.name, "the file is empty")
         options = {"format_whitelist": _CONTAINERS}
         try:
-            with av.open(source, "r", container_options=options, metadata_errors="ignore") as media:
+            with av.open(source, "r", container_options=options) as media:
                 stream = media.streams.best("video")
                 if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                     raise BadFile(file.name, "it holds no video in a known codec")
-                if stream.width * stream.height > MAX_FRAME_PIXELS:
+                if stream.codec_context.width * stream.codec_context.height > MAX_FRAME_PIXELS:
                     raise _too_large(file)
                 yield media, stream
         except av.FFmpegError as error:

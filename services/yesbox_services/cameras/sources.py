@@ -73,12 +73,7 @@ def open_source(address: Address, timeout: float) -> InputContainer:
     patience, began = 2 * timeout, time.monotonic()
     try:
         container = av.open(
-            target,
-            "r",
-            format_name,
-            container_options=options,
-            timeout=(patience, timeout),
-            metadata_errors="replace",
+            target, "r", format_name, container_options=options, timeout=(patience, timeout)
         )
     except av.FFmpegError:
         # FFmpeg names a timeout after whatever it was in the middle of.

@@ -89,6 +89,15 @@ def test_a_phones_video_is_upright(tmp_path, turns, mirrored):
     assert_shows(frame, np.fliplr(expected) if mirrored else expected)
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_video(
+        tmp_path / "clip.avi", [5], prepare=lambda stream: stream.metadata.update(title="Caf#")
+    )
+    assert b"Caf#" in (data := path.read_bytes())
+    path.write_bytes(data.replace(b"Caf#", "Café".encode("cp1252")))
+    assert list(map(number_shown, frames_of(path))) == [5]
+
+
 def test_wide_pixels_are_made_square_and_boxes_go_with_them(tmp_path):
     def prepare(stream):
         stream.codec_context.sample_aspect_ratio = 2
@@ -105,7 +114,8 @@ def test_wide_pixels_are_made_square_and_boxes_go_with_them(tmp_path):
 @pytest.mark.parametrize("colour_range", [1, 2], ids=["limited", "full"])
 def test_colours_follow_the_videos_range_and_matrix(tmp_path, colour_range, colourspace):
     def prepare(stream):
-        stream.color_range, stream.colorspace = colour_range, colourspace
+        stream.codec_context.color_range = colour_range
+        stream.codec_context.colorspace = colourspace
 
     (frame,) = frames_of(write_video(tmp_path / "clip.mp4", [1], prepare=prepare, qp="0"))
     assert pixels_of(frame)[6, 6].tolist() == pytest.approx(RED, abs=4)
@@ -122,7 +132,7 @@ def test_hdr_greys_come_out_as_in_ordinary_video(transfer, grey, paper):
 
 def test_an_hdr_video_is_tone_mapped(tmp_path):
     def prepare(stream):
-        stream.pix_fmt, stream.color_trc = "yuv420p10le", PQ
+        stream.codec_context.pix_fmt, stream.codec_context.color_trc = "yuv420p10le", PQ
 
     (frame,) = frames_of(write_video(tmp_path / "clip.mov", [1], prepare=prepare))
     # Half of PQ's range is 94 nits.
