@@ -20,7 +20,6 @@ from yesbox.v1.catalog_pb2 import CreateProjectRequest
 from yesbox.v1.proposals_pb2 import GetProposalsRequest
 from yesbox_services.learning.wire import corners
 from yesbox_vision.boxes import Detections, as_boxes
-from yesbox_vision.detectors.pretrained.convert_pretrained import MIN_LONG_SIDE, STRIDE
 from yesbox_vision.detectors.pretrained.detector import LONG_SIDE, MIN_SCORE
 from yesbox_vision.evaluation.coco import EvaluatedImage, evaluate_coco
 from yesbox_vision.sessions import images_at_once
@@ -60,12 +59,11 @@ def by_the_service(images: Sequence[LabelledImage], workspace: Path) -> tuple[fl
 
 def by_the_pipeline(images: Sequence[LabelledImage], *, at_our_size: bool) -> tuple[float, float]:
     detect = pipeline("object-detection", PRETRAINED_MODEL)
+    if at_our_size:
+        size = detect.image_processor.size
+        size["shortest_edge"] = size["longest_edge"] = LONG_SIDE
 
     def people(image: LabelledImage) -> Detections:
-        if at_our_size:
-            side = min(max(image.width, image.height, MIN_LONG_SIDE), LONG_SIDE) // STRIDE * STRIDE
-            size = detect.image_processor.size
-            size["shortest_edge"] = size["longest_edge"] = side
         found = detect(Image.open(io.BytesIO(image.read())), threshold=MIN_SCORE)
         found = [each for each in found if each["label"] == "person"]
         boxes = [list(each["box"].values()) for each in found]

@@ -15,8 +15,6 @@ from yesbox_vision.graph_images import as_planes, grid_for, resize
 from yesbox_vision.graphs import FLOAT, UINT8, Graph
 from yesbox_vision.model_cache import ModelUnavailable, model_file
 
-# Small photos are enlarged only this far: it adds no detail, and time grows with the area.
-MIN_LONG_SIDE = 512
 # Sides are multiples of this, the coarsest stride among the usual backbones.
 STRIDE = 32
 
@@ -70,9 +68,7 @@ def convert(name: str, precision: str) -> onnx.ModelProto:
 
     graph = Graph()
     planes = as_planes(graph, graph.input("image", UINT8, ["height", "width", 3]))
-    own_side = graph.ReduceMax(graph.Shape(planes, start=2))
-    strides = graph.Div(graph.Clip(own_side, MIN_LONG_SIDE, LONG_SIDE), STRIDE)
-    size = fixed_size or graph.Mul(grid_for(graph, planes, strides), STRIDE)
+    size = fixed_size or graph.Mul(grid_for(graph, planes, LONG_SIDE // STRIDE), STRIDE)
     boxes, scores = graph.call(network, resize(graph, planes, size))
     graph.output("boxes", boxes, FLOAT, ["queries", 4])
     graph.output("scores", scores, FLOAT, ["queries", "classes"])

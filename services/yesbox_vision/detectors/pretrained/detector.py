@@ -10,10 +10,11 @@ from yesbox_vision.detectors.quick.feature_spec import precision_for
 from yesbox_vision.model_cache import ModelUnavailable, converted, model_file
 from yesbox_vision.sessions import Session, images_at_once, inference_device
 
-LONG_SIDE = 640
+# Small photos are enlarged too: DETR was trained on larger ones, and its boxes loosen below this.
+LONG_SIDE = 736
 MIN_SCORE = 0.05
 MAX_BOXES = 300
-_REVISION = 2
+_REVISION = 3
 
 
 def pretrained_labels(model: str) -> list[str]:
