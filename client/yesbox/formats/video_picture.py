@@ -1,9 +1,8 @@
 """Turns a video's decoded frames into the pictures that a player shows."""
 
 import struct
-from fractions import Fraction
 
-from av import VideoFrame
+from av import AVRational, VideoFrame
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 
@@ -33,7 +32,7 @@ _TALLEST_STANDARD_DEFINITION = 576
 class Display:
     """How one video is shown. Every frame gets the first one's size and orientation."""
 
-    def __init__(self, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, first: VideoFrame, pixel_aspect: AVRational) -> None:
         signs = _matrix_signs(first)
         self._turn = _TO_UPRIGHT.get(signs)
         self._stored_size = max(1, round(first.width * (pixel_aspect or 1))), first.height

@@ -3,7 +3,6 @@
 import io
 import time
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cached_property
 
 import av
@@ -50,7 +49,7 @@ class Picture:
 class Screen:
     """Shows one connection's frames as a player would, at whatever size they come."""
 
-    def __init__(self, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, pixel_aspect: av.AVRational) -> None:
         self._pixel_aspect = pixel_aspect
         self._last: tuple[tuple[int, int], Display] | None = None
 

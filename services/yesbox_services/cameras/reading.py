@@ -133,7 +133,7 @@ class Reader:
                 # After a timeout, FFmpeg may hand over what it had left as if nothing were amiss.
                 if time.monotonic() - waiting_since > self._timeout:
                     raise frozen
-                if packet.stream.index == stream.index:
+                if packet.stream is stream:
                     yield packet  # type: ignore[misc]
                     waiting_since = time.monotonic()
             return

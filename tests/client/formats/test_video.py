@@ -93,7 +93,8 @@ def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
     path = write_video(
         tmp_path / "clip.avi", [5], prepare=lambda stream: stream.metadata.update(title="Caf#")
     )
-    assert b"Caf#" in (data := path.read_bytes())
+    data = path.read_bytes()
+    assert b"Caf#" in data
     path.write_bytes(data.replace(b"Caf#", "Café".encode("cp1252")))
     assert list(map(number_shown, frames_of(path))) == [5]
 
