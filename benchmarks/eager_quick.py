@@ -10,7 +10,7 @@ from transformers import Dinov2Model
 
 from yesbox_vision.boxes import Detections, Pixels
 from yesbox_vision.detectors.quick import stages
-from yesbox_vision.detectors.quick.convert_backbone import Backbone
+from yesbox_vision.detectors.quick.backbone import Backbone
 from yesbox_vision.detectors.quick.dense_head import DenseHead
 from yesbox_vision.detectors.quick.feature_spec import (
     CELL,

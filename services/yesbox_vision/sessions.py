@@ -31,17 +31,25 @@ def images_at_once() -> int:
 
     A GPU waits for decoding, so more threads feed it.
     """
-    return min(core_count(), 2 if inference_device() == "cpu" else 8)
+    return min(core_count(), 16 if has_gpu() else 2)
+
+
+@functools.cache
+def has_gpu() -> bool:
+    """Whether torch can use one. Where there is no driver, it answers without loading torch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
 
 
 @functools.cache
 def inference_device() -> str:
     """ "cuda" or "cpu". The GPU build lists CUDA on any machine, so only a loaded model tells."""
-    if _CUDA not in onnxruntime.get_available_providers():
-        return "cpu"
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
+    if _CUDA not in onnxruntime.get_available_providers() or not has_gpu():
         return "cpu"
     onnxruntime.preload_dlls()  # Finds the CUDA libraries that came with torch.
     graph = Graph()
@@ -53,7 +61,9 @@ def inference_device() -> str:
 class Session:
     """Call it with the graph's inputs, in order. Safe to share between threads."""
 
-    def __init__(self, model: onnx.ModelProto | bytes | Path, *, callers: int = 1) -> None:
+    def __init__(
+        self, model: onnx.ModelProto | bytes | Path, *, callers: int = 1, on_cpu: bool = False
+    ) -> None:
         """`callers` threads will run it side by side, and share the cores."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = max(core_count() // callers, 1)
@@ -65,7 +75,7 @@ class Session:
         self._session = onnxruntime.InferenceSession(
             model.SerializeToString() if isinstance(model, onnx.ModelProto) else model,
             options,
-            providers=[_CUDA, _CPU] if inference_device() == "cuda" else [_CPU],
+            providers=[_CPU] if on_cpu or inference_device() == "cpu" else [_CUDA, _CPU],
         )
         self._input_names = [each.name for each in self._session.get_inputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map

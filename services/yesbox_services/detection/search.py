@@ -9,10 +9,9 @@ from yesbox.v1.proposals_pb2 import GetProposalsRequest
 from yesbox_services.learning import wire
 from yesbox_services.learning.models import LoadedModel, class_ids_now
 from yesbox_vision.boxes import Detections, Pixels, scale_of
-from yesbox_vision.detectors.quick.extractor import Features, extractor_for
-from yesbox_vision.detectors.quick.feature_spec import FeatureSpec, precision_for
+from yesbox_vision.detectors.quick.extractor import Features, best_precision, extractor_for
+from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
 from yesbox_vision.mining import Known, Mined, QuickView, mine
-from yesbox_vision.sessions import inference_device
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Search:
     thorough: bool = False
 
     def run(self, picture: Picture, known: Known) -> list[Mined]:
-        spec = FeatureSpec(precision=precision_for(inference_device()))
+        spec = FeatureSpec(precision=best_precision())
         trained: QuickView | Detections | None = None
         if self.model and (runner := self.model.runner):
             spec, class_ids = runner.model.spec, class_ids_now(self.model.class_ids, self.project)

@@ -10,14 +10,14 @@ import numpy as np
 from yesbox_vision.boxes import Detections, Floats, as_boxes, box_iou
 from yesbox_vision.detectors.course import Course
 from yesbox_vision.detectors.lessons import LabelledImage
-from yesbox_vision.detectors.quick.extractor import Features
-from yesbox_vision.detectors.quick.feature_spec import FeatureSpec, precision_for
+from yesbox_vision.detectors.quick.extractor import Features, best_precision
+from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
 from yesbox_vision.semiweak.classifier import TagClassifier, fit_classifier
 from yesbox_vision.semiweak.map_boxes import MapBoxes, rate_maps
 from yesbox_vision.semiweak.memory import ScoreMemory
 from yesbox_vision.semiweak.pools import split_pools, spread_over_classes
 from yesbox_vision.semiweak.settings import SemiWeakOptions
-from yesbox_vision.sessions import images_at_once, inference_device
+from yesbox_vision.sessions import images_at_once
 
 CLASSIFIER_IMAGES = 400
 CLASSIFIER_BYTES = 400_000_000
@@ -44,7 +44,7 @@ def prepare(
     if not options.tags:
         return [image for image in course.images if image.is_judged], [], memory
     boxed, tagged = split_pools(course.images)
-    spec = FeatureSpec(precision=precision_for(inference_device()))
+    spec = FeatureSpec(precision=best_precision())
     untouched = course.list_untouched() if options.guess_tags else ()
     maps = None
     if untouched or (options.cam and any(image.unboxed for image in tagged)):

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,10 +17,11 @@ from yesbox_vision.detectors.quick.feature_spec import (
     FEATURE_WIDTH,
     IMAGE_BLOCKS,
     FeatureSpec,
+    precision_for,
 )
-from yesbox_vision.graphs import FLOAT, INT8, UINT8, Graph, Shape, Value
+from yesbox_vision.graphs import FLOAT, INT8, INT64, UINT8, Graph, Shape, Value
 from yesbox_vision.model_cache import converted
-from yesbox_vision.sessions import Session, images_at_once
+from yesbox_vision.sessions import Session, has_gpu, images_at_once
 
 Features = NDArray[np.int8]
 
@@ -98,6 +100,52 @@ class Extractor:
         return Session(graph.model(), callers=images_at_once())
 
 
+class GpuExtractor(Extractor):
+    """Cuts images up with the same graphs, on the CPU, and leaves the backbone to torch."""
+
+    def __init__(self, spec: FeatureSpec, backbone: Callable[[Floats, int], Features]) -> None:
+        super().__init__(spec)
+        self._run_backbone = backbone
+
+        graph = Graph()
+        planes = stages.working_planes(graph, image_input(graph), spec)
+        tiles = stages.cut_tiles(graph, planes, spec)
+        graph.output("tiles", tiles.pixels, FLOAT, ["tiles", 3, "tile_height", "tile_width"])
+        graph.output("counts", tiles.counts, INT64, [2])
+        self._cut_tiles = Session(graph.model(), callers=images_at_once(), on_cpu=True)
+
+        graph = Graph()
+        planes = stages.working_planes(graph, image_input(graph), spec)
+        windows = stages.crop_windows(graph, graph.input("boxes", FLOAT, ["boxes", 4]))
+        crops = stages.cut_crops(graph, planes, windows)
+        graph.output("crops", crops, FLOAT, ["boxes", 3, "side", "side"])
+        graph.output("windows", windows, FLOAT, ["boxes", 4])
+        self._cut_crops = Session(graph.model(), callers=images_at_once(), on_cpu=True)
+
+    def image_features(self, image: Pixels) -> Features:
+        tiles, (down, across) = self._cut_tiles(image)
+        maps = self._run_backbone(tiles, stages.IMAGE_MAP)
+        _, rows, columns, width = maps.shape
+        by_tile = maps.reshape(down, across, rows, columns, width)
+        return by_tile.swapaxes(1, 2).reshape(down * rows, across * columns, width)
+
+    lone_image_features = image_features
+
+    def crop_features(self, image: Pixels, boxes: Floats) -> tuple[Features, Floats]:
+        crops, windows = self._cut_crops(image, boxes)
+        return self._run_backbone(crops, stages.CROP_MAP), windows
+
+
+def best_precision() -> str:
+    """For a new model's features, on this machine."""
+    return precision_for("cuda" if has_gpu() else "cpu")
+
+
 @functools.lru_cache(maxsize=2)
 def extractor_for(spec: FeatureSpec) -> Extractor:
-    return Extractor(spec)
+    if spec.precision == "int8" or not has_gpu():
+        return Extractor(spec)
+    # Late, so that machines without a GPU detect without loading torch.
+    from yesbox_vision.detectors.quick.batched_backbone import backbone_on_gpu
+
+    return GpuExtractor(spec, backbone_on_gpu(spec.backbone))

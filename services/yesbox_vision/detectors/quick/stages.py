@@ -24,8 +24,17 @@ DENSE_NMS_IOU = 0.5
 # Refining brings a box's near misses together, so less overlap than this is another object.
 REFINED_NMS_IOU = 0.6
 SECOND_LOOK_WEIGHT = 0.55
-_IMAGE_MAP, _CROP_MAP = slice(0, 1), slice(1, 2)
+# The backbone's outputs.
+IMAGE_MAP, CROP_MAP = 0, 1
 _REVERSED = ([-1], [-(2**62)], [3], [-1])
+
+
+class Tiles(NamedTuple):
+    # (tiles, 3, H, W), row by row.
+    pixels: Value
+    # How many there are down and across, and how many cells each has.
+    counts: Value
+    grid: Value
 
 
 class Proposed(NamedTuple):
@@ -47,31 +56,36 @@ def working_planes(graph: Graph, image: Value, spec: FeatureSpec) -> Value:
     return shrink(graph, as_planes(graph, image), spec.working_side)
 
 
+def cut_tiles(graph: Graph, planes: Value, spec: FeatureSpec) -> Tiles:
+    grid = grid_for(graph, planes, spec.cells)
+    counts = _divide_rounding_up(graph, grid, TILE_CELLS)
+    tile_grid = _divide_rounding_up(graph, grid, counts)
+    tile_size = graph.Mul(tile_grid, CELL)
+    pixels = resize(graph, planes, graph.Mul(tile_size, counts))
+    if spec.cells > TILE_CELLS:
+        down_across = graph.Gather(graph.Concat([3], counts, tile_size, axis=0), [0, 1, 3, 2, 4])
+        tiles = graph.Transpose(graph.Reshape(pixels, down_across), perm=[1, 3, 0, 2, 4])
+        pixels = graph.Reshape(tiles, graph.Concat([-1, 3], tile_size, axis=0))
+    return Tiles(pixels, counts, tile_grid)
+
+
 def image_features(
     graph: Graph, backbone: onnx.ModelProto, planes: Value, spec: FeatureSpec
 ) -> Value:
     """(rows, columns, D), int8."""
-    grid = grid_for(graph, planes, spec.cells)
+    tiles, counts, tile_grid = cut_tiles(graph, planes, spec)
     if spec.cells <= TILE_CELLS:
-        pixels = resize(graph, planes, graph.Mul(grid, CELL))
-        return graph.Squeeze(graph.call(backbone, pixels, outputs=_IMAGE_MAP)[0], [0])
-
-    counts = _divide_rounding_up(graph, grid, TILE_CELLS)
-    tile_grid = _divide_rounding_up(graph, grid, counts)
-    tile_size, grid = graph.Mul(tile_grid, CELL), graph.Mul(tile_grid, counts)
-    pixels = resize(graph, planes, graph.Mul(grid, CELL))
-    down_across = graph.Gather(graph.Concat([3], counts, tile_size, axis=0), [0, 1, 3, 2, 4])
-    tiles = graph.Transpose(graph.Reshape(pixels, down_across), perm=[1, 3, 0, 2, 4])
-    tiles = graph.Reshape(tiles, graph.Concat([-1, 1, 3], tile_size, axis=0))
+        return graph.Squeeze(_run(graph, backbone, tiles, IMAGE_MAP), [0])
 
     # One tile at a time: memory stays flat, and no tile's int8 scale depends on another.
     body = Graph(graph)
     tile = body.input("tile", FLOAT, [1, 3, "tile_height", "tile_width"])
-    (features,) = body.call(backbone, tile, outputs=_IMAGE_MAP)
+    features = _run(body, backbone, tile, IMAGE_MAP)
     body.output("tile_features", features, INT8, [1, "tile_rows", "tile_columns", FEATURE_WIDTH])
     by_tile = graph.Concat(counts, tile_grid, [FEATURE_WIDTH], axis=0)
-    maps = graph.Transpose(graph.Reshape(graph.scan(body, tiles), by_tile), perm=[0, 2, 1, 3, 4])
-    return graph.Reshape(maps, graph.Concat(grid, [FEATURE_WIDTH], axis=0))
+    maps = graph.Reshape(graph.scan(body, graph.Unsqueeze(tiles, [1])), by_tile)
+    whole = graph.Concat(graph.Mul(tile_grid, counts), [FEATURE_WIDTH], axis=0)
+    return graph.Reshape(graph.Transpose(maps, perm=[0, 2, 1, 3, 4]), whole)
 
 
 def propose(graph: Graph, head: onnx.ModelProto, features: Value) -> Proposed:
@@ -106,21 +120,26 @@ def crop_windows(graph: Graph, boxes: Value) -> Value:
     return graph.Add(boxes, graph.Mul(margins, (CROP_CONTEXT - 1) / 2))
 
 
-def crop_features(
-    graph: Graph, backbone: onnx.ModelProto, planes: Value, windows: Value, *, mirrored: bool
-) -> Value:
-    """(N, CROP_CELLS, CROP_CELLS, D), int8. Beyond the image's edge a crop is black."""
+def cut_crops(graph: Graph, planes: Value, windows: Value) -> Value:
+    """(N, 3, H, W). Beyond the image's edge a crop is black."""
     first_image = graph.Expand(0, graph.Shape(windows, end=1))
-    crops = graph.RoiAlign(
+    return graph.RoiAlign(
         planes,
         graph.Mul(windows, size_xyxy(graph, planes)),
         first_image,
         output_height=CROP_CELLS * CELL,
         output_width=CROP_CELLS * CELL,
     )
+
+
+def crop_features(
+    graph: Graph, backbone: onnx.ModelProto, planes: Value, windows: Value, *, mirrored: bool
+) -> Value:
+    """(N, CROP_CELLS, CROP_CELLS, D), int8."""
+    crops = cut_crops(graph, planes, windows)
     if mirrored:
         crops = graph.Slice(crops, *_REVERSED)
-    return graph.call(backbone, crops, outputs=_CROP_MAP)[0]
+    return _run(graph, backbone, crops, CROP_MAP)
 
 
 def refine(
@@ -147,6 +166,10 @@ def refine(
 
 def count_above(graph: Graph, scores: Value, floor: float) -> Value:
     return graph.ReduceSum(graph.Cast(graph.Greater(scores, floor), to=INT64))
+
+
+def _run(graph: Graph, backbone: onnx.ModelProto, pixels: Value, output: int) -> Value:
+    return graph.call(backbone, pixels, outputs=slice(output, output + 1))[0]
 
 
 def _sides(graph: Graph, boxes: Value) -> Value:

@@ -12,12 +12,11 @@ from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.detectors.quick import networks
 from yesbox_vision.detectors.quick.checkpoint import Checkpoint, tensors_of
 from yesbox_vision.detectors.quick.dense_head import DenseHead
-from yesbox_vision.detectors.quick.extractor import extractor_for
+from yesbox_vision.detectors.quick.extractor import best_precision, extractor_for
 from yesbox_vision.detectors.quick.feature_spec import (
     FEATURE_WIDTH,
     FeatureSpec,
     cells_for,
-    precision_for,
 )
 from yesbox_vision.detectors.quick.head_training import (
     LEARNING_RATE,
@@ -36,7 +35,6 @@ from yesbox_vision.detectors.quick.refiner_training import (
 )
 from yesbox_vision.detectors.quick.syllabus import Schedule, plan_training
 from yesbox_vision.semiweak.memory import ScoreMemory
-from yesbox_vision.sessions import inference_device
 
 
 def training_device() -> torch.device:
@@ -133,7 +131,7 @@ def choose_spec(images: Sequence[LabelledImage], previous: QuickModel | None) ->
         cells = FeatureSpec().cells
     # It never falls: a model finds its larger objects first, and all features would be lost.
     cells = max(cells, previous.spec.cells if previous else 0)
-    return FeatureSpec(cells, precision_for(inference_device()))
+    return FeatureSpec(cells, best_precision())
 
 
 def starting_head(class_ids: Sequence[int], previous: QuickModel | None) -> DenseHead:
