@@ -16,24 +16,25 @@ from yesbox_vision.detectors.faster_rcnn.batches import load_batch
 from yesbox_vision.detectors.faster_rcnn.optimiser import Optimiser
 from yesbox_vision.detectors.faster_rcnn.options import Options
 from yesbox_vision.detectors.faster_rcnn.plan import make_plan
-from yesbox_vision.detectors.faster_rcnn.targets import View, make_target
+from yesbox_vision.detectors.faster_rcnn.targets import View, make_targets
 
 LEFT, RIGHT = [0, 0, 0.4, 0.4], [0.6, 0.6, 1, 1]
 RULES = losses.Rules(8, 0.25, 0.5, 0.5)
 # Of the background and of two classes.
 CHANCES = torch.tensor([[0.5, 0.3, 0.2]])
 NONE = Detections.of()
+CPU = torch.device("cpu")
 
 
 def target_of(image, pseudo=NONE, *, truth=False, view=None):
     view = view or View(image, False, (100, 100))
-    return make_target(view, pseudo, 2, torch.device("cpu"), pseudo_boxes_are_truth=truth)
+    return make_targets([view], [pseudo], 2, CPU, pseudo_boxes_are_truth=truth)
 
 
 def judged(image, region=RIGHT, **more):
     """Both stages' losses for one region; the first as a multiple of a sure example's."""
     candidates = torch.tensor([region, [5, 5, 6, 6], [5, 5, 6, 6], [5, 5, 6, 6]]) * 100.0
-    picks = losses.pick(candidates, target_of(image, **more), RULES)
+    picks = losses.pick(candidates[None], target_of(image, **more), RULES)
     picks = losses.Picks(*(each[picks.indices == 0] for each in picks))
     first = losses.object_loss(torch.zeros(1), picks) / math.log(2)
     return float(first), float(losses.class_loss(CHANCES.log(), picks)), float(picks.box_weights)
@@ -87,20 +88,34 @@ def test_pseudo_boxes_teach_edges_and_background_only_when_taken_as_truth():
 def test_a_pseudo_box_gives_way_to_a_box_and_to_a_no_of_its_class():
     image = lesson(boxes=[LEFT], labels=[1], rejected=no(0))
     pseudo = Detections.of([LEFT, RIGHT, RIGHT], [0, 0, 0], [0, 0, 1])
-    assert target_of(image, pseudo).labels[1:].tolist() == [2, 2]
+    assert target_of(image, pseudo).labels.tolist() == [[2, 2]]
 
 
 @settings(max_examples=20)
 @given(st.integers(0, 12), st.integers(1, 12), st.integers(0, 2))
 def test_picks_keep_to_the_share_of_positives_and_always_hold_the_noes(hits, others, noes):
     candidates = torch.tensor([LEFT] * hits + [RIGHT] * (others + noes)) * 100.0
-    picks = losses.pick(candidates, target_of(lesson(boxes=[LEFT], labels=[0])), RULES, noes)
+    is_no = torch.arange(len(candidates)) >= hits + others
+    target = target_of(lesson(boxes=[LEFT], labels=[0]))
+    picks = losses.pick(candidates[None], target, RULES, is_no[None])
     count = min(len(candidates), 8)
     positives = min(hits, count // 4)
     assert (picks.labels > 0).sum() == positives
     assert picks.valid.sum() == min(count, positives + others + noes)
-    favoured = range(len(candidates) - min(noes, count // 4), len(candidates))
-    assert set(favoured) <= set(picks.indices[picks.valid].tolist())
+    assert is_no[picks.indices[picks.valid]].sum() >= min(noes, count // 4)
+
+
+@pytest.mark.parametrize("max_pairs", [1, 1000])
+def test_what_fills_up_a_shorter_list_is_never_picked(max_pairs, monkeypatch):
+    monkeypatch.setattr(losses, "MAX_PAIRS", max_pairs)
+    images = [lesson(boxes=[LEFT, RIGHT], labels=[0, 1]), lesson(boxes=[RIGHT], labels=[0])]
+    views = [View(image, False, (100, 100)) for image in images]
+    targets = make_targets(views, [NONE] * 2, 2, CPU, pseudo_boxes_are_truth=False)
+
+    picks = losses.pick(targets.boxes, targets, RULES._replace(positive_share=1))
+
+    assert picks.valid.sum(dim=1).tolist() == [2, 1]
+    assert picks.labels.sort().values.tolist() == [[1, 2], [0, 1]]
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -109,7 +124,7 @@ def test_boxes_follow_the_pixels_through_flips_and_rescaling(mirrored):
     pixels = load_batch([view]).pixels[0].numpy()
     rows, columns = np.nonzero(pixels[..., 0] > 185)
     painted = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
-    assert target_of(None, view=view).boxes[1].tolist() == pytest.approx(painted, abs=1e-3)
+    assert target_of(None, view=view).boxes[0, 0].tolist() == pytest.approx(painted, abs=1e-3)
 
 
 def test_on_fully_boxed_images_the_loss_and_the_step_follow_torchvisions(monkeypatch):
@@ -122,11 +137,12 @@ def test_on_fully_boxed_images_the_loss_and_the_step_follow_torchvisions(monkeyp
     net.roi_heads.fg_bg_sampler.batch_size_per_image = 10_000
     monkeypatch.setattr(losses, "ANCHOR_RULES", losses.ANCHOR_RULES._replace(size=10_000))
     views = [View(boxed(number), False, (128, 64)) for number in (0, 1)]
-    batch, targets = load_batch(views), [target_of(None, view=view) for view in views]
+    batch = load_batch(views)
+    targets = make_targets(views, [NONE] * 2, 2, CPU, pseudo_boxes_are_truth=False)
 
     theirs = net(
         list((batch.pixels.permute(0, 3, 1, 2) / 255).contiguous()),
-        [{"boxes": each.boxes[1:], "labels": each.labels[1:]} for each in targets],
+        [{"boxes": b, "labels": c} for b, c in zip(targets.boxes, targets.labels, strict=True)],
     )
     weights = [each for each in net.parameters() if each.requires_grad]
     slopes = torch.autograd.grad(sum(theirs.values()), weights)

@@ -1,22 +1,23 @@
 """Faster R-CNN's four losses (Eq. 1), for images in which not every object may have a box.
 
 Where everything is boxed they are torchvision's. Matching and sampling are written out here so that
-they can weigh what is not known, and never wait for the GPU.
+they can weigh what is not known, and take all of a step's images at once.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.rpn import concat_box_prediction_layers
 from torchvision.ops import box_iou
 
 from yesbox_vision.detectors.faster_rcnn.architecture import PIXEL_DEVIATION, PIXEL_MEAN
 from yesbox_vision.detectors.faster_rcnn.network import Network
-from yesbox_vision.detectors.faster_rcnn.targets import Target
+from yesbox_vision.detectors.faster_rcnn.targets import Targets
+from yesbox_vision.detectors.padding import NOWHERE, taken
 
 
 class Rules(NamedTuple):
@@ -31,9 +32,13 @@ class Rules(NamedTuple):
 
 
 ANCHOR_RULES = Rules(256, 0.5, 0.7, 0.3, rescue=True)
+# Of boxes and candidates whose overlaps are held at once: about a gigabyte.
+MAX_PAIRS = 30_000_000
 
 
 class Picks(NamedTuple):
+    """Each begins with the axes (images, picks)."""
+
     indices: Tensor
     boxes: Tensor
     # False for those that only fill up the count.
@@ -42,7 +47,7 @@ class Picks(NamedTuple):
     labels: Tensor
     matched: Tensor
     box_weights: Tensor
-    # These three are `Target.judge`'s, made true of the positives too.
+    # These three are `Targets.judge`'s, made true of the positives too.
     possible: Tensor
     background_weights: Tensor
     counts: Tensor
@@ -56,44 +61,61 @@ class Seen(NamedTuple):
     valid: Tensor
 
 
-def pick(candidates: Tensor, target: Target, rules: Rules, favoured: int = 0) -> Picks:
-    """Among negatives, the last `favoured` candidates come first, up to a quarter of all."""
-    overlaps = box_iou(target.boxes, candidates)
-    best, nearest = overlaps.max(dim=0)
+def match(candidates: Tensor, boxes: Tensor, rules: Rules) -> tuple[Tensor, Tensor, Tensor]:
+    """For each candidate: its nearest box, and whether it is positive, and negative."""
+    overlaps = box_iou(boxes, candidates)
+    best, nearest = overlaps.max(dim=1)
     positive = best >= rules.positive_iou
     if rules.rescue:
-        positive |= ((overlaps == overlaps.amax(dim=1, keepdim=True)) & (overlaps > 0)).any(dim=0)
+        positive |= ((overlaps == overlaps.amax(dim=2, keepdim=True)) & (overlaps > 0)).any(dim=1)
+    is_real = candidates[..., 0] != NOWHERE[0]
+    return nearest, positive & is_real, ~positive & (best < rules.negative_iou) & is_real
 
-    luck = torch.rand_like(best)
-    count = min(rules.size, len(candidates))
-    lucky = torch.where(positive, luck, -1).topk(int(count * rules.positive_share)).indices
-    claims = torch.where(~positive & (best < rules.negative_iou), luck, -3)
-    claims[len(claims) - min(favoured, count // 4) :] += 1
-    claims[lucky] += 6 * positive[lucky]
+
+def pick(
+    candidates: Tensor, targets: Targets, rules: Rules, favoured: Tensor | None = None
+) -> Picks:
+    """From (images, N, 4). Among negatives, the `favoured` come first, up to a quarter of all."""
+    at_once = max(MAX_PAIRS // (candidates.shape[1] * targets.boxes.shape[1]), 1)
+    groups = zip(torch.split(candidates, at_once), torch.split(targets.boxes, at_once), strict=True)
+    matches = [match(own, boxes, rules) for own, boxes in groups]
+    nearest, positive, negative = map(torch.cat, zip(*matches, strict=True))
+
+    count = min(rules.size, candidates.shape[1])
+    claims = torch.where(negative, torch.rand(negative.shape, device=negative.device), -3)
+    claims += 6 * _some_of(positive, int(count * rules.positive_share))
+    if favoured is not None:
+        claims += _some_of(favoured, count // 4)
     claims, indices = claims.topk(count)
 
-    boxes, valid, nearest = candidates[indices], claims >= 0, nearest[indices]
-    positive = positive[indices] & valid
-    labels = target.labels[nearest] * positive
-    possible, background_weights, counts = target.judge(boxes)
-    own_class = labels[:, None] == torch.arange(possible.shape[1], device=labels.device)
+    boxes, valid, nearest = taken(candidates, indices), claims >= 0, nearest.gather(1, indices)
+    positive = positive.gather(1, indices) & valid
+    labels = targets.labels.gather(1, nearest) * positive
+    possible, background_weights, counts = targets.judge(boxes)
+    own_class = labels[..., None] == torch.arange(possible.shape[2], device=labels.device)
     return Picks(
         indices,
         boxes,
         valid,
         labels,
-        torch.where(positive[:, None], target.boxes[nearest], boxes),
-        target.box_weights[nearest] * positive,
-        torch.where(positive[:, None], own_class, possible),
+        torch.where(positive[..., None], taken(targets.boxes, nearest), boxes),
+        targets.box_weights.gather(1, nearest) * positive,
+        torch.where(positive[..., None], own_class, possible),
         background_weights * ~positive,
         valid & (positive | counts),
     )
 
 
+def _some_of(flags: Tensor, limit: int) -> Tensor:
+    """Keeps up to `limit` of each row's flags, at random."""
+    luck = torch.where(flags, torch.rand(flags.shape, device=flags.device), -1)
+    return flags & torch.zeros_like(flags).scatter(1, luck.topk(limit).indices, True)
+
+
 def object_loss(logits: Tensor, picks: Picks) -> Tensor:
     """The first stage's, summed. It knows no classes, so a no counts only if none is left."""
     positive = picks.labels > 0
-    sure = positive | ~picks.possible[:, 1:].any(dim=1)
+    sure = positive | ~picks.possible[..., 1:].any(dim=-1)
     weights = (sure + picks.background_weights) * picks.counts
     return functional.binary_cross_entropy_with_logits(
         logits, positive.float(), weights, reduction="sum"
@@ -102,14 +124,15 @@ def object_loss(logits: Tensor, picks: Picks) -> Tensor:
 
 def class_loss(logits: Tensor, picks: Picks) -> Tensor:
     """The second stage's, summed: minus the log of the chance of all that a region may be."""
-    chances = logits.log_softmax(dim=1)
-    possible = chances.masked_fill(~picks.possible, -torch.inf).logsumexp(dim=1)
-    return -((possible + picks.background_weights * chances[:, 0]) * picks.counts).sum()
+    chances = logits.log_softmax(dim=-1)
+    possible = chances.masked_fill(~picks.possible, -torch.inf).logsumexp(dim=-1)
+    return -((possible + picks.background_weights * chances[..., 0]) * picks.counts).sum()
 
 
-def box_loss(offsets: Tensor, wanted: Tensor, picks: Picks) -> Tensor:
-    errors = functional.smooth_l1_loss(offsets, wanted, beta=1 / 9, reduction="none")
-    return (errors.sum(dim=1) * picks.box_weights).sum()
+def box_loss(offsets: Tensor, coder: Any, picks: Picks) -> Tensor:
+    wanted = coder.encode_single(picks.matched.flatten(0, 1), picks.boxes.flatten(0, 1))
+    errors = functional.smooth_l1_loss(offsets.flatten(0, 1), wanted, beta=1 / 9, reduction="none")
+    return (errors.sum(dim=1) * picks.box_weights.flatten()).sum()
 
 
 class Learner(nn.Module):
@@ -120,10 +143,11 @@ class Learner(nn.Module):
         self.network, self._half = network, half
         self._rules = Rules(regions_an_image, 0.25, 0.5, 0.5)
         self.mean = nn.Buffer(torch.tensor(PIXEL_MEAN), persistent=False)
+        self.nowhere = nn.Buffer(torch.tensor(NOWHERE).float(), persistent=False)
         self.deviation = nn.Buffer(torch.tensor(PIXEL_DEVIATION), persistent=False)
 
     def forward(
-        self, pixels: Tensor, sizes_hw: list[tuple[int, int]], targets: Sequence[Target]
+        self, pixels: Tensor, sizes_hw: list[tuple[int, int]], targets: Targets
     ) -> tuple[Tensor, list[Seen]]:
         """`pixels` are uint8, (N, H, W, 3), and padded beyond `sizes_hw`."""
         images = ImageList(((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2), sizes_hw)
@@ -143,9 +167,9 @@ class Learner(nn.Module):
         images: ImageList,
         level_logits: list[Tensor],
         level_offsets: list[Tensor],
-        targets: Sequence[Target],
+        targets: Targets,
     ) -> tuple[Tensor, list[Tensor]]:
-        rpn, count = self.network.rpn, len(targets)
+        rpn, count = self.network.rpn, len(images.tensors)
         # Anchors take the precision of the maps that they are made for.
         level_logits = [each.float() for each in level_logits]
         anchors = rpn.anchor_generator(images, level_logits)
@@ -155,13 +179,9 @@ class Learner(nn.Module):
         per_level = [each[0].numel() for each in level_logits]
         proposals, _ = rpn.filter_proposals(moved, logits, images.image_sizes, per_level)
 
-        each_image = [pick(anchors[0], target, ANCHOR_RULES) for target in targets]
-        rows = torch.arange(count, device=logits.device)[:, None]
-        columns = torch.stack([picks.indices for picks in each_image])
-        picks = _joined(each_image)
-        wanted = rpn.box_coder.encode_single(picks.matched, picks.boxes)
-        loss = object_loss(logits[rows, columns].flatten(), picks)
-        loss = loss + box_loss(offsets[rows, columns].flatten(0, 1), wanted, picks)
+        picks = pick(anchors[0].expand(count, -1, -1), targets, ANCHOR_RULES)
+        loss = object_loss(logits.gather(1, picks.indices), picks)
+        loss = loss + box_loss(taken(offsets, picks.indices), rpn.box_coder, picks)
         return loss / picks.valid.sum().clamp(min=1), proposals
 
     def _second_stage(
@@ -169,29 +189,25 @@ class Learner(nn.Module):
         images: ImageList,
         maps: dict[str, Tensor],
         proposals: list[Tensor],
-        targets: Sequence[Target],
+        targets: Targets,
     ) -> tuple[Tensor, list[Seen]]:
-        heads, each_image = self.network.roi_heads, []
-        for proposed, target in zip(proposals, targets, strict=True):
-            boxes, noes = target.own_regions
-            noes = noes[torch.randperm(len(noes), device=noes.device)]
-            candidates = torch.cat([proposed, boxes, noes])
-            each_image.append(pick(candidates, target, self._rules, favoured=len(noes)))
-        regions = [picks.boxes for picks in each_image]
+        heads = self.network.roi_heads
+        proposed = pad_sequence(proposals, batch_first=True)
+        proposed = torch.where(proposed.any(dim=2, keepdim=True), proposed, self.nowhere)
+        # The boxes and the noes are worth classifying whether proposed or not.
+        candidates = torch.cat([proposed, targets.boxes, targets.noes], dim=1)
+        is_no = targets.no_classes.any(dim=2)
+        favoured = functional.pad(is_no, (candidates.shape[1] - is_no.shape[1], 0))
+        picks = pick(candidates, targets, self._rules, favoured)
+
         exact_maps = {name: each.float() for name, each in maps.items()}
-        pooled = heads.box_roi_pool(exact_maps, regions, images.image_sizes)
+        pooled = heads.box_roi_pool(exact_maps, list(picks.boxes), images.image_sizes)
         with self._autocast(pooled):
             logits, offsets = heads.box_predictor(heads.box_head(pooled))
-        logits, offsets = logits.float(), offsets.float().unflatten(1, (-1, 4))
+        logits = logits.float().view(*picks.labels.shape, -1)
+        offsets = offsets.float().view(*logits.shape, 4)
 
-        picks = _joined(each_image)
-        own_offsets = offsets.take_along_dim(picks.labels[:, None, None], dim=1)[:, 0]
-        wanted = heads.box_coder.encode_single(picks.matched, picks.boxes)
-        loss = class_loss(logits, picks) + box_loss(own_offsets, wanted, picks)
-        by_image = logits.detach()[:, 1:].split([len(each) for each in regions])
-        seen = [Seen(p.boxes, own, p.valid) for p, own in zip(each_image, by_image, strict=True)]
+        own_offsets = offsets.take_along_dim(picks.labels[..., None, None], dim=2)[:, :, 0]
+        loss = class_loss(logits, picks) + box_loss(own_offsets, heads.box_coder, picks)
+        seen = list(map(Seen, picks.boxes, logits.detach()[..., 1:], picks.valid))
         return loss / picks.valid.sum().clamp(min=1), seen
-
-
-def _joined(each_image: Sequence[Picks]) -> Picks:
-    return Picks(*map(torch.cat, zip(*each_image, strict=True)))

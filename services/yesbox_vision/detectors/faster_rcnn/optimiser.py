@@ -41,7 +41,7 @@ class Optimiser:
         self._rule = (
             torch.optim.SGD(groups, momentum=0.9, weight_decay=5e-4)
             if plan.paper_schedule
-            else torch.optim.AdamW(groups, weight_decay=0.05, fused=device.type == "cpu" or None)
+            else torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
         )
 
     def descend(self, loss: Tensor, step: int) -> None:
@@ -66,6 +66,6 @@ class Optimiser:
         for key, value in state.items():
             name, part = key.split("/")
             weights = self._weights[name]
-            # Moments are paired with weights in memory order. Step counts stay on the CPU.
-            like = weights if value.shape == weights.shape else value
+            # Moments are paired with weights in memory order.
+            like = weights if value.shape == weights.shape else value.to(weights.device)
             self._rule.state[weights][part] = torch.empty_like(like).copy_(value)

@@ -1,5 +1,6 @@
-"""All that is known of one training image, as tensors in the pixels that the network sees."""
+"""All that is known of a step's images, as tensors in the pixels that the network sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from torchvision.ops import box_area, box_iou
 from yesbox_vision import boxes as arrays
 from yesbox_vision.boxes import Detections, Floats, scale_of
 from yesbox_vision.detectors.lessons import LabelledImage
+from yesbox_vision.detectors.padding import NOWHERE, padded
 from yesbox_vision.semiweak.memory import mirror
 
 # Of a region about which nothing was said, beside one that is known to be background.
@@ -25,8 +27,6 @@ NEAR_IOU = 0.2
 IGNORED_IOU = 0.3
 IGNORED_SHARE = 0.5
 SAME_OBJECT_IOU = 0.5
-# Heads every list of boxes. It overlaps nothing, and saves a special case for empty lists.
-_NOWHERE = np.array([[-10_001, -10_001, -10_000, -10_000]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,10 @@ class View:
 
 
 @dataclass(frozen=True)
-class Target:
-    """Label 0 is the background, and `*_classes` have a column for each label."""
+class Targets:
+    """The first axis is the image. Label 0 is the background, and `*_classes` have a column for
+    each label. Rows that only fill up a list have neither label nor class.
+    """
 
     boxes: Tensor
     labels: Tensor
@@ -57,38 +59,46 @@ class Target:
     # The background, and the classes of which an object may have no box.
     open_classes: Tensor
 
-    @property
-    def own_regions(self) -> tuple[Tensor, Tensor]:
-        """The boxes and the noes, which are worth classifying whether proposed or not."""
-        return self.boxes[1:], self.noes[1:]
-
     def judge(self, regions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For (R, 4) regions that match no box.
+        """For (images, R, 4) regions that match no box.
 
-        Returns the (R, labels) that each may be, how much to take it for background beyond that,
+        Returns the labels that each may be, how much to take it for background beyond that,
         and whether it counts at all.
         """
         refused = (box_iou(regions, self.noes) >= NO_IOU).float() @ self.no_classes
         missed = (box_iou(regions, self.boxes) >= NEAR_IOU).float() @ self.near_classes
-        possible = self.open_classes & (refused + missed == 0)
-        unspoken = possible[:, 1:].any(dim=1) & ~refused.any(dim=1)
+        possible = self.open_classes[:, None] & (refused + missed == 0)
+        unspoken = possible[..., 1:].any(dim=2) & ~refused.any(dim=2)
 
         overlaps = box_iou(regions, self.ignored)
-        areas = box_area(regions)[:, None]
-        shared = overlaps * (areas + box_area(self.ignored)) / (1 + overlaps)
+        areas = box_area(regions)[..., None]
+        shared = overlaps * (areas + box_area(self.ignored)[:, None]) / (1 + overlaps)
         ignored = (overlaps >= IGNORED_IOU) | (shared >= IGNORED_SHARE * areas)
-        return possible, UNSPOKEN_WEIGHT * unspoken, ~ignored.any(dim=1)
+        return possible, UNSPOKEN_WEIGHT * unspoken, ~ignored.any(dim=2)
 
 
-def make_target(
-    view: View,
-    pseudo: Detections,
+def make_targets(
+    views: Sequence[View],
+    pseudo: Sequence[Detections],
     class_count: int,
     device: torch.device,
     *,
     pseudo_boxes_are_truth: bool,
-) -> Target:
-    """`pseudo` boxes are, like the image's own, in fractions of it as it is stored."""
+) -> Targets:
+    """`pseudo` boxes are, like an image's own, in fractions of it as it is stored."""
+    images = [
+        _lists(view, own, class_count, pseudo_boxes_are_truth)
+        for view, own in zip(views, pseudo, strict=True)
+    ]
+    fills = dict.fromkeys(("boxes", "noes", "ignored"), NOWHERE)
+    return Targets(
+        **{key: padded([i[key] for i in images], device, fills.get(key, 0)) for key in images[0]}
+    )
+
+
+def _lists(
+    view: View, pseudo: Detections, class_count: int, pseudo_boxes_are_truth: bool
+) -> dict[str, NDArray[Any]]:
     image = view.image
     pseudo = _uncontradicted(pseudo, image)
     boxes = np.concatenate([image.boxes, pseudo.boxes])
@@ -103,23 +113,19 @@ def make_target(
         closed |= set(pseudo.labels.tolist())
     open_classes = [not (image.complete or label in closed) for label in range(class_count)]
 
-    def tensor(values: NDArray[Any], first: Any = 0) -> Tensor:
-        head = np.broadcast_to(first, (1, *values.shape[1:])).astype(values.dtype)
-        return torch.from_numpy(np.concatenate([head, values])).to(device, non_blocking=True)
-
     def one_hot(labels: NDArray[Any]) -> Floats:
         return np.asarray(labels[:, None] == np.arange(class_count + 1), np.float32)
 
-    return Target(
-        tensor(view.in_pixels(boxes[boxed]), _NOWHERE),
-        tensor(labels[boxed]),
-        tensor(weights[boxed].astype(np.float32)),
-        tensor((one_hot(labels) * (weights > 0)[:, None])[boxed]),
-        tensor(view.in_pixels(noes.boxes), _NOWHERE),
-        tensor(one_hot(noes.labels + 1)),
-        tensor(view.in_pixels(image.ignored), _NOWHERE),
-        tensor(np.array(open_classes), True),
-    )
+    return {
+        "boxes": view.in_pixels(boxes[boxed]),
+        "labels": labels[boxed],
+        "box_weights": weights[boxed].astype(np.float32),
+        "near_classes": (one_hot(labels) * (weights > 0)[:, None])[boxed],
+        "noes": view.in_pixels(noes.boxes),
+        "no_classes": one_hot(noes.labels + 1),
+        "ignored": view.in_pixels(image.ignored),
+        "open_classes": np.array([True, *open_classes]),
+    }
 
 
 def _uncontradicted(pseudo: Detections, image: LabelledImage) -> Detections:

@@ -21,7 +21,7 @@ from yesbox_vision.detectors.faster_rcnn.optimiser import Optimiser, half_precis
 from yesbox_vision.detectors.faster_rcnn.options import Options
 from yesbox_vision.detectors.faster_rcnn.plan import Plan, make_plan
 from yesbox_vision.detectors.faster_rcnn.sampler import Sampler
-from yesbox_vision.detectors.faster_rcnn.targets import make_target
+from yesbox_vision.detectors.faster_rcnn.targets import make_targets
 from yesbox_vision.detectors.faster_rcnn.team import Team, join_team
 from yesbox_vision.semiweak.memory import ScoreMemory
 from yesbox_vision.sessions import core_count
@@ -89,8 +89,8 @@ def fit(
 
     # With no true box at all, nothing else could teach box regression.
     has_boxes = any(len(image.boxes) for image in course.images)
-    target_of = functools.partial(
-        make_target,
+    targets_of = functools.partial(
+        make_targets,
         class_count=len(course.class_ids),
         device=device,
         pseudo_boxes_are_truth=sampler.options.pseudo_boxes == "truth" or not has_boxes,
@@ -101,17 +101,18 @@ def fit(
         for step, batch in enumerate(batches, first_step):
             rng = np.random.default_rng([course.seed, step, team.rank])
             torch.manual_seed(int(rng.integers(2**62)))
-            targets = list(map(target_of, batch.views, sampler.sample(batch.views, rng)))
+            targets = targets_of(batch.views, sampler.sample(batch.views, rng))
             loss, seen = learner(
                 batch.pixels.to(device, non_blocking=True), batch.sizes_hw, targets
             )
-            optimiser.descend(loss, step)
             if not loss.isfinite():
                 raise CannotLearn(
                     f"Training diverged at step {step + 1}. "
                     f"Try --set learning-rate={plan.learning_rate / 5:g}."
                 )
             sampler.update(batch.views, seen)
+            # Last, since nothing waits for it: a GPU works on while the next step is prepared.
+            optimiser.descend(loss, step)
 
             if observe:
                 observe(sampler.memory, step + 1, plan.steps)

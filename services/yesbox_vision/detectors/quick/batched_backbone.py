@@ -78,10 +78,10 @@ class BatchedBackbone:
     @torch.inference_mode()
     def _run(self, parts: list[Tensor], output: int) -> list[Tensor]:
         pixels = torch.cat([part.to(self._device, non_blocking=True) for part in parts]).half()
-        passes = pixels.split(max(MAX_PIXELS // pixels[0, 0].numel(), 1))
+        passes = torch.split(pixels, max(MAX_PIXELS // pixels[0, 0].numel(), 1))
         maps = torch.cat([self._network(each)[output] for each in passes])
         # Copied apart, so that keeping one image's features does not keep its whole batch.
-        return [own.cpu() for own in maps.split([len(part) for part in parts])]
+        return [own.cpu() for own in torch.split(maps, [len(part) for part in parts])]
 
 
 _LOADING = threading.Lock()

@@ -44,11 +44,12 @@ class DenseHead(nn.Module):
             self.locate.weight *= 0.1
             self.locate.bias.copy_(torch.tensor([PRIOR_OBJECT_LOGIT, 0, 0, 1, 1]))
 
-    def forward(self, features: Tensor) -> DenseOutput:
-        """`features` is (B, H, W, D)."""
+    def forward(self, features: Tensor, inside: Tensor | None = None) -> DenseOutput:
+        """`features` is (B, H, W, D). Cells that are not `inside`, (B, H, W), affect no others."""
         hidden = self.project(features).permute(0, 3, 1, 2)
         for block in self.blocks:
-            hidden = hidden + block(functional.gelu(hidden))
+            active = functional.gelu(hidden)
+            hidden = hidden + block(active if inside is None else active * inside[:, None])
         cells = functional.layer_norm(hidden.permute(0, 2, 3, 1).flatten(1, 2), (WIDTH,))
         located = self.locate(cells)
         half_sides = located[..., 3:].clamp(max=6).exp() / 2

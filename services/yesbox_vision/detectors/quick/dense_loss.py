@@ -1,12 +1,16 @@
-"""What the dense head is taught by one image that may be judged only in part."""
+"""What the dense head is taught by images that may be judged only in part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_iou, generalized_box_iou_loss
 
+from yesbox_vision.boxes import Floats, Integers
+from yesbox_vision.detectors.padding import NOWHERE, padded, taken
 from yesbox_vision.detectors.quick.dense_head import DenseOutput
 
 BOX_LOSS_WEIGHT = 2.0
@@ -20,13 +24,13 @@ DUPLICATE_IOU = 0.2
 
 @dataclass(frozen=True)
 class DenseTarget:
-    """Boxes are (N, 4), in cells."""
+    """Of one image. Boxes are (N, 4), in cells."""
 
-    boxes: Tensor
-    labels: Tensor
-    rejected: Tensor
-    rejected_labels: Tensor
-    ignored: Tensor
+    boxes: Floats
+    labels: Integers
+    rejected: Floats
+    rejected_labels: Integers
+    ignored: Floats
     # How surely a cell about which nothing was said is background, from 0 to 1.
     background_weight: float
     # The classes that tags rule out.
@@ -38,18 +42,20 @@ class DenseTarget:
     def real_count(self) -> int:
         return len(self.boxes) - len(self.trust)
 
+    @property
+    def trust_of_all(self) -> Floats:
+        return np.array([1] * self.real_count + [*self.trust], np.float32)
+
 
 def assign_cells(centres: Tensor, boxes: Tensor) -> Tensor:
-    """(cells,) the box that each cell must find, or -1.
+    """(images, cells) the box that each cell must find, or -1.
 
     A box owns the cells in its central half, and at least the one under its centre. A cell that
     two boxes claim goes to the one whose centre is nearer, in units of that box's size.
     """
-    if len(boxes) == 0:
-        return torch.full((len(centres),), -1, device=centres.device)
-    reach = ((boxes[:, 2:] - boxes[:, :2]) / 4).clamp(min=0.5)
-    offsets = (centres[:, None] - (boxes[:, :2] + boxes[:, 2:]) / 2).abs() / reach
-    distance, owners = offsets.amax(dim=2).min(dim=1)
+    starts, ends = boxes[:, None, :, :2], boxes[:, None, :, 2:]
+    offsets = (centres[:, None] - (starts + ends) / 2).abs() / ((ends - starts) / 4).clamp(min=0.5)
+    distance, owners = offsets.amax(dim=3).min(dim=2)
     return torch.where(distance <= 1, owners, -1)
 
 
@@ -59,42 +65,38 @@ def quality_focal_loss(logits: Tensor, quality: Tensor) -> Tensor:
     return entropy * (logits.sigmoid() - quality) ** 2
 
 
-def background_weights(boxes: Tensor, target: DenseTarget) -> Tensor:
-    """(cells,) how surely each cell's predicted box is no object, if the cell owns none."""
-    weights = torch.full_like(boxes[:, 0], target.background_weight)
-    if len(target.ignored):
-        weights[box_iou(boxes, target.ignored).amax(dim=1) > NEAR_BOX_IOU] = 0
-    if len(target.ignored) and target.background_weight == 1:
-        # In a complete image these are crowds, whose members are far smaller than they are.
-        centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
-        inside = (centres > target.ignored[:, :2]) & (centres < target.ignored[:, 2:])
-        weights[inside.all(dim=2).any(dim=1)] = 0
-    real, pseudo = target.boxes[: target.real_count], target.boxes[target.real_count :]
-    if len(pseudo):
-        repeats = (box_iou(boxes, pseudo) > DUPLICATE_IOU) * weights.new_tensor(target.trust)
-        weights = weights.maximum(repeats.amax(dim=1))
-    if len(real):
-        weights[box_iou(boxes, real).amax(dim=1) > SAME_BOX_IOU] = 1
-    return weights
+def unspoken_weights(boxes: Tensor, targets: Sequence[DenseTarget]) -> Tensor:
+    """(images, cells) how surely each predicted box is no object, if no known box is near."""
+    weights = padded([np.array([t.background_weight], np.float32) for t in targets], boxes.device)
+    if not any(len(each.ignored) for each in targets):
+        return weights.expand(boxes.shape[:2])
+    ignored = padded([each.ignored for each in targets], boxes.device, NOWHERE)
+    near: Tensor = box_iou(boxes, ignored).amax(dim=2) > NEAR_BOX_IOU
+    # In a complete image these are crowds, whose members are far smaller than they are.
+    centres = (boxes[:, :, None, :2] + boxes[:, :, None, 2:]) / 2
+    within = (centres > ignored[:, None, :, :2]) & (centres < ignored[:, None, :, 2:])
+    return weights * ~(near | (within.all(dim=3).any(dim=2) & (weights == 1)))
 
 
-def rejection_loss(output: DenseOutput, free: Tensor, target: DenseTarget) -> Tensor:
+def rejection_loss(output: DenseOutput, free: Tensor, targets: Sequence[DenseTarget]) -> Tensor:
     """Lowers the score of a rejected box for its class alone: it may be an object of another."""
-    refused = box_iou(output.boxes.detach(), target.rejected) > SAME_BOX_IOU
-    cells, rejections = (refused & free[:, None]).nonzero(as_tuple=True)
-    shares = output.class_logits[cells].softmax(dim=1)
-    share = shares.gather(1, target.rejected_labels[rejections, None])[:, 0]
-    return _false_score_loss(output.object_logits[cells].sigmoid() * share)
+    rejected = padded([each.rejected for each in targets], free.device, NOWHERE)
+    labels = padded([each.rejected_labels for each in targets], free.device)
+    refused = (box_iou(output.boxes.detach(), rejected) > SAME_BOX_IOU) & free[..., None]
+    shares = output.class_logits.softmax(dim=2).take_along_dim(labels[:, None], dim=2)
+    return _false_score_loss(output.object_logits.sigmoid()[..., None] * shares * refused)
 
 
-def absence_loss(output: DenseOutput, free: Tensor, absent: tuple[int, ...]) -> Tensor:
+def absence_loss(output: DenseOutput, free: Tensor, targets: Sequence[DenseTarget]) -> Tensor:
     """No cell is of an absent class. One that looks like an object is of one of the others."""
-    share = output.class_logits[free].softmax(dim=1)[:, list(absent)].sum(dim=1)
-    objectness = output.object_logits[free].sigmoid()
-    if len(absent) == output.class_logits.shape[1]:
-        return _false_score_loss(objectness)
+    classes = np.arange(output.class_logits.shape[2])
+    absent = padded([np.isin(classes, each.absent) for each in targets], free.device)
+    is_empty = absent.all(dim=1, keepdim=True)
+    share = (output.class_logits.softmax(dim=2) * absent[:, None]).sum(dim=2) * ~is_empty
+    objectness = output.object_logits.sigmoid() * free
     # Lowering the object score instead would teach it to overlook what it cannot yet name.
-    return (-torch.log1p(-share.clamp(max=1 - 1e-4)) * objectness.detach() ** 2).sum()
+    renaming = -torch.log1p(-share.clamp(max=1 - 1e-4)) * objectness.detach() ** 2
+    return renaming.sum() + _false_score_loss(objectness * is_empty)
 
 
 def _false_score_loss(scores: Tensor) -> Tensor:
@@ -102,33 +104,46 @@ def _false_score_loss(scores: Tensor) -> Tensor:
     return (-torch.log1p(-scores) * scores**2).sum()
 
 
-def dense_loss(output: DenseOutput, centres: Tensor, target: DenseTarget) -> tuple[Tensor, float]:
-    """The summed loss of one image's cells, without the batch axis, and what to divide it by."""
-    owners = assign_cells(centres, target.boxes)
-    positive = owners >= 0
-    owned = owners[positive]
-    true_boxes, found_boxes = target.boxes[owned], output.boxes[positive]
-    # Between counting cells and counting objects, so that large ones do not drown small ones.
-    shares = torch.bincount(owned)[owned].float().rsqrt()
+def dense_loss(
+    output: DenseOutput, centres: Tensor, inside: Tensor, targets: Sequence[DenseTarget]
+) -> tuple[Tensor, float]:
+    """The summed loss of the (images, cells) that are `inside`, and what to divide it by."""
+    device = centres.device
+    boxes = padded([each.boxes for each in targets], device, NOWHERE)
+    labels = padded([each.labels for each in targets], device)
+    is_real = padded([np.arange(len(each.boxes)) < each.real_count for each in targets], device)
+    trust = padded([each.trust_of_all for each in targets], device)
 
     with torch.no_grad():
-        weights = background_weights(output.boxes, target)
-        trust = weights.new_tensor([1] * target.real_count + [*target.trust])[owned]
-        weights[positive] = trust
-        quality = torch.zeros_like(weights)
-        if len(owned):
-            overlaps = box_iou(found_boxes, target.boxes).gather(1, owned[:, None])[:, 0]
-            discount = torch.where(owned < target.real_count, 1, PSEUDO_QUALITY)
-            quality[positive] = overlaps.clamp(min=0.3) * discount
+        owners = assign_cells(centres, boxes)
+        positive, owners = (owners >= 0) & inside, owners.clamp(min=0)
+        own_trust = trust.gather(1, owners) * positive
+        # Between counting cells and counting objects, so that large ones do not drown small ones.
+        sizes = torch.zeros_like(trust).scatter_add(1, owners, positive.float())
+        shares = sizes.clamp(min=1).rsqrt().gather(1, owners) * positive
+
+        overlaps = box_iou(output.boxes, boxes)
+        repeats = overlaps > torch.where(is_real, SAME_BOX_IOU, DUPLICATE_IOU)[:, None]
+        background = (repeats * trust[:, None]).amax(dim=2)
+        background = background.maximum(unspoken_weights(output.boxes, targets))
+        weights = torch.where(positive, own_trust, background) * inside
+        discount = torch.where(is_real.gather(1, owners), 1, PSEUDO_QUALITY)
+        quality = overlaps.gather(2, owners[..., None])[..., 0].clamp(min=0.3) * discount * positive
 
     object_loss = (quality_focal_loss(output.object_logits, quality) * weights).sum()
-    box_loss = generalized_box_iou_loss(found_boxes, true_boxes) * trust
+    # Few cells are positive, so only they go through the dearer losses.
+    cells = positive.nonzero(as_tuple=True)
+    box_loss = generalized_box_iou_loss(output.boxes[cells], taken(boxes, owners)[cells])
     class_loss = functional.cross_entropy(
-        output.class_logits[positive], target.labels[owned], reduction="none", label_smoothing=0.02
+        output.class_logits[cells],
+        labels.gather(1, owners)[cells],
+        reduction="none",
+        label_smoothing=0.02,
     )
-    total = object_loss + (shares * (BOX_LOSS_WEIGHT * box_loss + class_loss)).sum()
-    if len(target.rejected):
-        total = total + rejection_loss(output, ~positive, target)
-    if target.absent:
-        total = total + absence_loss(output, ~positive, target.absent)
+    own_losses = BOX_LOSS_WEIGHT * box_loss * own_trust[cells] + class_loss
+    total = object_loss + (shares[cells] * own_losses).sum()
+    if any(len(each.rejected) for each in targets):
+        total = total + rejection_loss(output, inside & ~positive, targets)
+    if any(each.absent for each in targets):
+        total = total + absence_loss(output, inside & ~positive, targets)
     return total, float(shares.sum())

@@ -14,7 +14,7 @@ from torch import Tensor
 from yesbox_vision.boxes import Detections, Floats
 from yesbox_vision.detectors.course import Course
 from yesbox_vision.detectors.lessons import LabelledImage
-from yesbox_vision.detectors.quick.dense_head import DenseHead, DenseOutput, cell_centres
+from yesbox_vision.detectors.quick.dense_head import DenseHead, cell_centres
 from yesbox_vision.detectors.quick.dense_loss import DenseTarget, dense_loss
 from yesbox_vision.detectors.quick.optimising import Cycle, Part, optimise
 from yesbox_vision.detectors.quick.pseudo_boxes import Sampler
@@ -26,6 +26,9 @@ from yesbox_vision.sessions import images_at_once
 LEARNING_RATE = 6e-3
 # A tagged image comes up only a few times, so its map is read when it is needed.
 TAGGED_AT_ONCE = 8
+
+# A window of a map, and what to find in it.
+Example = tuple[Tensor, DenseTarget]
 
 
 def fit_head(
@@ -59,7 +62,7 @@ def fit_head(
             chunk = list(itertools.islice(order, TAGGED_AT_ONCE))
             yield from zip(chunk, load(chunk), strict=True)
 
-    def part_for(image: LabelledImage, features: Tensor, pseudo: Detections) -> Part:
+    def example(image: LabelledImage, features: Tensor, pseudo: Detections) -> Example:
         window, target = cut_window(features, _with_boxes(image, pseudo), rng)
         if syllabus.uses_tags and not image.complete:
             absent = sorted(image.absent - image.present)
@@ -67,7 +70,7 @@ def fit_head(
             if image.unboxed - set(pseudo.labels[pseudo.scores > 0].tolist()):
                 # An object is known to be somewhere in what would count as background.
                 target = replace(target, background_weight=0)
-        return partial(_loss, head, window, target)
+        return window, target
 
     def batches() -> Iterator[list[Part]]:
         tagged = tagged_maps()
@@ -81,10 +84,12 @@ def fit_head(
             for step in range(cycle.step, (turn + 1) * steps_a_turn):
                 count = syllabus.tagged_counts[step]
                 picks = rng.choice(len(boxed), BATCH - count, p=chances)
-                parts = [part_for(boxed[i], maps[i], Detections.of()) for i in picks]
+                drawn = [example(boxed[i], maps[i], Detections.of()) for i in picks]
                 for image, features in itertools.islice(tagged, count):
-                    parts.append(part_for(image, features, sampler.sample(image, features, rng)))
-                yield parts
+                    drawn.append(example(image, features, sampler.sample(image, features, rng)))
+                # A CPU gives each example a thread, and a GPU takes them all in one pass.
+                parts = [[each] for each in drawn] if device.type == "cpu" else [drawn]
+                yield [partial(loss_of, head, part) for part in parts]
             del maps
 
     def note(fraction: float) -> None:
@@ -107,6 +112,14 @@ def _with_boxes(image: LabelledImage, more: Detections) -> LabelledImage:
     return replace(image, boxes=np.concatenate(boxes), labels=np.concatenate(labels))
 
 
-def _loss(head: DenseHead, window: Tensor, target: DenseTarget) -> tuple[Tensor, float]:
-    output = DenseOutput(*(each[0] for each in head(window[None])))
-    return dense_loss(output, cell_centres(window.shape[0], window.shape[1], window.device), target)
+def loss_of(head: DenseHead, examples: Sequence[Example]) -> tuple[Tensor, float]:
+    windows, targets = zip(*examples, strict=True)
+    rows, columns, width = np.max([window.shape for window in windows], axis=0).tolist()
+    features = windows[0].new_zeros((len(windows), rows, columns, width))
+    inside = features.new_zeros(features.shape[:3], dtype=torch.bool)
+    for index, window in enumerate(windows):
+        features[index, : window.shape[0], : window.shape[1]] = window
+        inside[index, : window.shape[0], : window.shape[1]] = True
+    output = head(features, inside if len(windows) > 1 else None)
+    centres = cell_centres(rows, columns, features.device)
+    return dense_loss(output, centres, inside.flatten(1), targets)

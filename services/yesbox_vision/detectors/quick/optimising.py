@@ -77,9 +77,12 @@ def optimise(
 
     network.train()
     torch.set_num_threads(max(core_count() // MAX_THREADS, 1))
-    # oneDNN compiles and keeps a kernel for every shape, and nearly every map here has its own.
-    plain_kernels = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
-    with plain_kernels, ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool:
+    # These two prepare and keep a kernel for every shape, and nearly every map here has its own.
+    with (
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        torch.backends.cudnn.flags(enabled=False),
+        ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool,
+    ):
         for step, parts in zip(range(cycle.step, steps), batches, strict=False):
             gradients, weights = zip(*pool.map(differentiate, parts), strict=True)
             for parameter, *own in zip(parameters, *gradients, strict=True):

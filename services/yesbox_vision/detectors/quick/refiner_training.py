@@ -81,8 +81,8 @@ def fit_refiner(
 
     def batches() -> Iterator[list[Part]]:
         while True:
-            halves = torch.from_numpy(rng.integers(len(features), size=(2, BATCH // 2)))
-            yield [partial(loss, half) for half in halves]
+            picks = torch.from_numpy(rng.integers(len(features), size=BATCH)).to(device)
+            yield [partial(loss, part) for part in picks.chunk(2 if device.type == "cpu" else 1)]
 
     steps = max(EPOCHS * min(len(features), crops) // BATCH, 100)
     cycle = Cycle(refiner, steps, LEARNING_RATE)

@@ -32,7 +32,7 @@ def rescale(features: Tensor, boxes: Floats, rng: np.random.Generator) -> Tensor
 
     def picks(length: int) -> Tensor:
         count = max(round(length * factor), 2)
-        return ((torch.arange(count) + 0.5) * length / count).long()
+        return ((torch.arange(count, device=features.device) + 0.5) * length / count).long()
 
     return features[picks(rows)][:, picks(columns)]
 
@@ -56,17 +56,17 @@ def cut_window(
     # A mirrored map is not quite the map of the mirrored image, but it is free and it helps.
     mirrored = rng.random() < 0.5
 
-    def place(boxes: Floats) -> Tensor:
+    def place(boxes: Floats) -> Floats:
         moved = boxes * scale - np.tile(origin, 2)
         if mirrored:
             moved = moved[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]
-        return torch.tensor(moved, dtype=torch.float32, device=features.device)
+        return np.asarray(moved, np.float32)
 
     target = DenseTarget(
         boxes=place(image.boxes),
-        labels=torch.tensor(image.labels, device=features.device),
+        labels=image.labels,
         rejected=place(image.rejected.boxes),
-        rejected_labels=torch.tensor(image.rejected.labels, device=features.device),
+        rejected_labels=image.rejected.labels,
         ignored=place(image.ignored),
         background_weight=1 if image.complete else UNJUDGED_WEIGHT,
     )
