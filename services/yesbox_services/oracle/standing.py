@@ -30,7 +30,7 @@ class Step(Enum):
     IMAGES = "Taking in images."
     TRAINING = "Training the detector on the answers so far."
     MINING = "Looking for objects."
-    PAUSED = "Nothing is running. `yesbox label` goes on with the loop."
+    PAUSED = "Paused until somebody reviews. `yesbox label` opens the page."
     NOTHING_FOUND = "No object was drawn or accepted. Check the classes, or add other images."
     FINISHED = "More verifying will not pay: the candidates that are left are mostly wrong."
 
