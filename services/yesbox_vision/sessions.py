@@ -29,9 +29,9 @@ def core_count() -> int:
 def images_at_once() -> int:
     """Two images on a core each finish sooner than both on two cores, and decoding overlaps.
 
-    A GPU waits for decoding, so more threads feed it.
+    A GPU waits for decoding, so more threads feed it; each also holds some of its memory.
     """
-    return min(core_count(), 16 if has_gpu() else 2)
+    return min(core_count(), 8 if has_gpu() else 2)
 
 
 @functools.cache

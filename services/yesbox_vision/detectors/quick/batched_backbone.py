@@ -67,7 +67,7 @@ class BatchedBackbone:
             maps = self._run([each.pixels for each in batch], batch[0].output)
             for each, own in zip(batch, maps, strict=True):
                 each.features.set_result(own)
-        except Exception as error:  # Such as running out of memory. Every caller must hear of it.
+        except BaseException as error:  # Every caller must hear of it, or it would wait for ever.
             for each in batch:
                 each.features.set_exception(error)
         finally:
