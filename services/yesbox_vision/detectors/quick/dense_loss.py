@@ -83,8 +83,10 @@ def rejection_loss(output: DenseOutput, free: Tensor, targets: Sequence[DenseTar
     rejected = padded([each.rejected for each in targets], free.device, NOWHERE)
     labels = padded([each.rejected_labels for each in targets], free.device)
     refused = (box_iou(output.boxes.detach(), rejected) > SAME_BOX_IOU) & free[..., None]
-    shares = output.class_logits.softmax(dim=2).take_along_dim(labels[:, None], dim=2)
-    return _false_score_loss(output.object_logits.sigmoid()[..., None] * shares * refused)
+    images, cells, noes = refused.nonzero(as_tuple=True)
+    shares = output.class_logits[images, cells].softmax(dim=1)
+    share = shares.gather(1, labels[images, noes, None])[:, 0]
+    return _false_score_loss(output.object_logits[images, cells].sigmoid() * share)
 
 
 def absence_loss(output: DenseOutput, free: Tensor, targets: Sequence[DenseTarget]) -> Tensor:
