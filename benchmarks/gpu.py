@@ -29,8 +29,14 @@ from yesbox_vision.detectors.course import Course, Effort
 from yesbox_vision.detectors.faster_rcnn import network, training
 from yesbox_vision.detectors.faster_rcnn.sampler import Sampler
 from yesbox_vision.detectors.faster_rcnn.team import join_team
-from yesbox_vision.detectors.quick.extractor import Extractor, best_precision, extractor_for
-from yesbox_vision.detectors.quick.feature_spec import FeatureSpec
+from yesbox_vision.detectors.quick.batched_backbone import BatchedBackbone
+from yesbox_vision.detectors.quick.extractor import (
+    Extractor,
+    GpuExtractor,
+    best_precision,
+    extractor_for,
+)
+from yesbox_vision.detectors.quick.feature_spec import BACKBONE, FeatureSpec
 from yesbox_vision.evaluation.coco import evaluate_coco
 from yesbox_vision.inference import open_exported
 from yesbox_vision.sessions import images_at_once, inference_device, onnxruntime
@@ -81,13 +87,13 @@ def feature_rate(photos: Sequence[Photo]) -> float:
 
 
 def check_features(photo: Photo) -> bool:
-    """Whether the features in use are those of the exported graph, whole and in tiles."""
-    errors = []
+    """Whether torch in half precision gives the exported graph's features, whole and in tiles."""
+    errors, backbone = [], BatchedBackbone(BACKBONE, join_team().device)
     for cells in (32, 64):
         spec = FeatureSpec(cells, "fp32")
         found, wanted = (
             each.image_features(photo.pixels()).astype(np.float32)
-            for each in (extractor_for(spec), Extractor(spec))
+            for each in (GpuExtractor(spec, backbone), Extractor(spec))
         )
         errors.append(float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted)))
     print_row("Features: error against the exported graph", f"{max(errors):.3f}", "≤ 0.05")
@@ -215,6 +221,8 @@ def main() -> None:
         agree = measure(Path(folder), FULL if device == "cuda" else SMOKE)
     if not agree:
         sys.exit("The GPU and the CPU disagree.")
+    if inference_device() != device:
+        sys.exit("ONNX Runtime did not use the GPU, so its CUDA provider was not checked.")
 
 
 if __name__ == "__main__":
