@@ -1,10 +1,10 @@
 """Runs the backbone on a GPU, in half precision, on what several threads ask for at once."""
 
-import functools
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+import cachetools
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from torch import Tensor
 from yesbox_vision.boxes import Floats
 from yesbox_vision.detectors.quick.backbone import load_backbone
 
-# Of one pass: 32 full tiles, which need about half a gigabyte.
+# Of one pass: 32 full tiles.
 MAX_PIXELS = 32 * 448**2
 
 
@@ -84,15 +84,7 @@ class BatchedBackbone:
         return [own.cpu() for own in torch.split(maps, [len(part) for part in parts])]
 
 
-_LOADING = threading.Lock()
-
-
+@cachetools.cached({}, condition=threading.Condition())
 def backbone_on_gpu(name: str) -> BatchedBackbone:
     """The same one for every thread, even for those that all start at once."""
-    with _LOADING:
-        return _loaded(name)
-
-
-@functools.cache
-def _loaded(name: str) -> BatchedBackbone:
     return BatchedBackbone(name, torch.device("cuda"))
