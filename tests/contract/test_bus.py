@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from kafka.errors import KafkaTimeoutError
@@ -145,17 +146,40 @@ def test_successive_tickets_go_to_the_replicas_in_turn(open_bus):
     buses = [open_bus(), open_bus()]
     consumers = [bus.join("early", {"a": ["x"]})["a"] for bus in buses]
 
-    def each_has_a_partition():
-        for consumer in consumers:
-            consumer.poll(0.1)
+    def each_has_a_partition(polling):
+        polling.poll(0.1)
         return [len(consumer._kafka.assignment()) for consumer in consumers] == [1, 1]
 
-    wait_until(each_has_a_partition, PATIENCE)
+    # Not in turns: kafka-python repeats a join that ended between two polls, and so for ever.
+    with ThreadPoolExecutor() as pool:
+        conditions = [partial(each_has_a_partition, consumer) for consumer in consumers]
+        list(pool.map(partial(wait_until, timeout=PATIENCE, pause=0), conditions))
     buses[0].publish([Envelope("x", str(ticket), b"") for ticket in range(6)])
     assert buses[0].lags() == {"a": 6}
     shares = sorted("".join(envelope.key for envelope in take(each, 3)) for each in consumers)
     assert shares == ["024", "135"]
     assert buses[0].lags() == {"a": 0}
+
+
+@only_kafka
+def test_a_poll_that_ends_in_the_middle_of_a_rebalance_loses_no_partition(open_bus):
+    bus = open_bus()
+    consumer = bus.join("early", {"a": ["x"]})["a"]
+    send(bus, "x", b"")
+    take(consumer, 1)
+
+    def has_the_new_partition():
+        consumer.poll(0.001)
+        return len(consumer._kafka.assignment()) == 3
+
+    def partition_count():
+        return len(consumer._kafka.partitions_for_topic(topic))
+
+    topic = bus._broker.name_of("x")
+    bus._broker._admin.create_partitions({topic: 3})
+    # Listing the topics refreshes the metadata, as the consumer would within five minutes.
+    wait_until(lambda: consumer._kafka.topics() and partition_count() == 3, PATIENCE)
+    wait_until(has_the_new_partition, PATIENCE, pause=0)
 
 
 @only_kafka

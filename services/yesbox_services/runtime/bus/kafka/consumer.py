@@ -50,6 +50,7 @@ class GroupConsumer:
                 break
             with reaching_kafka():
                 polled = self._kafka.poll(1000 * min(left, _SLICE_SECONDS), max_records=1)
+            self._keep_joining()
             self._record = next((records[0] for records in polled.values()), None)
         if self._record is None or self._stopped.is_set():
             return None
@@ -75,6 +76,15 @@ class GroupConsumer:
     def close(self) -> None:
         """Leaves the group, so that the others take over at once."""
         self._kafka.close(autocommit=False, timeout_ms=2000)
+
+    def _keep_joining(self) -> None:
+        """kafka-python forgets a rebalance that new metadata began, if a poll ends within it.
+
+        The replica would then send no heartbeat, and be dropped from its group for good.
+        """
+        coordinator = self._kafka._coordinator
+        if coordinator.rejoining:
+            coordinator.request_rejoin()
 
     def _commit(self) -> None:
         """What fails is tried again at the next poll, or a quiet partition would lag for ever."""
