@@ -26,6 +26,8 @@ from yesbox_vision.sessions import images_at_once
 LEARNING_RATE = 6e-3
 # A tagged image comes up only a few times, so its map is read when it is needed.
 TAGGED_AT_ONCE = 8
+# Windows are padded to a multiple of it, since torch prepares and keeps kernels for every shape.
+SIDE_STEP = 4
 
 # A window of a map, and what to find in it.
 Example = tuple[Tensor, DenseTarget]
@@ -114,12 +116,13 @@ def _with_boxes(image: LabelledImage, more: Detections) -> LabelledImage:
 
 def loss_of(head: DenseHead, examples: Sequence[Example]) -> tuple[Tensor, float]:
     windows, targets = zip(*examples, strict=True)
-    rows, columns, width = np.max([window.shape for window in windows], axis=0).tolist()
-    features = windows[0].new_zeros((len(windows), rows, columns, width))
+    largest = np.max([window.shape[:2] for window in windows], axis=0)
+    rows, columns = (largest + -largest % SIDE_STEP).tolist()
+    features = windows[0].new_zeros((len(windows), rows, columns, windows[0].shape[2]))
     inside = features.new_zeros(features.shape[:3], dtype=torch.bool)
     for index, window in enumerate(windows):
         features[index, : window.shape[0], : window.shape[1]] = window
         inside[index, : window.shape[0], : window.shape[1]] = True
-    output = head(features, inside if len(windows) > 1 else None)
+    output = head(features, inside)
     centres = cell_centres(rows, columns, features.device)
     return dense_loss(output, centres, inside.flatten(1), targets)

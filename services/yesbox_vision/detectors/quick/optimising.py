@@ -77,12 +77,7 @@ def optimise(
 
     network.train()
     torch.set_num_threads(max(core_count() // MAX_THREADS, 1))
-    # These two prepare and keep a kernel for every shape, and nearly every map here has its own.
-    with (
-        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
-        torch.backends.cudnn.flags(enabled=False),
-        ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool,
-    ):
+    with ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool:
         for step, parts in zip(range(cycle.step, steps), batches, strict=False):
             gradients, weights = zip(*pool.map(differentiate, parts), strict=True)
             for parameter, *own in zip(parameters, *gradients, strict=True):
