@@ -1,8 +1,8 @@
 """From labelled images to a detector, beside fine-tuning torchvision's Faster R-CNN.
 
-The peer trains for a set time, and is scored on held-out images now and then, off the clock. Its
-time is that of its first score within a point of its best. yesbox starts from an empty workspace on
-ever more of the same images until it scores as high, and its time is that of all those tries.
+yesbox trains once, with its defaults, from an empty workspace. The peer trains on the same images,
+and is scored on the held-out ones now and then, off the clock. Its time is that of the last check
+before it scores as high, so the ratio is a lower bound.
 """
 
 import math
@@ -33,8 +33,7 @@ PEER_WEIGHTS = "timm/resnet18.tv_in1k"
 # Its defaults of 800 pixels and 512 regions would leave it a quarter of the steps on a CPU.
 PEER_SETTINGS = {"min_size": 416, "max_size": 640, "box_batch_size_per_image": 128}
 LEARNING_RATE, WARM_UP = 0.005, 0.05
-CHECKS = 3
-FIRST_IMAGES = 10
+CHECKS = 10
 
 Example = tuple[torch.Tensor, dict[str, torch.Tensor]]
 
@@ -53,8 +52,8 @@ def mirrored(pixels: torch.Tensor, target: dict[str, torch.Tensor]) -> Example:
     return pixels.flip(2), target | {"boxes": boxes}
 
 
-def fine_tune(pool: Dataset, test: Dataset, seconds: float) -> list[float]:
-    """SGD on one image a step, with a warm-up and a cosine. Returns AP50 at even intervals."""
+def fine_tune(pool: Dataset, test: Dataset, seconds: float) -> Iterator[float]:
+    """SGD on one image a step, with a warm-up and a cosine. Yields AP50 at even intervals."""
     torch.manual_seed(0)
     chance, started = random.Random(0), time.perf_counter()
     backbone = resnet_fpn_backbone(backbone_name="resnet18", weights=None, trainable_layers=3)
@@ -64,13 +63,13 @@ def fine_tune(pool: Dataset, test: Dataset, seconds: float) -> list[float]:
     trained = [each for each in network.parameters() if each.requires_grad]
     optimiser = torch.optim.SGD(trained, LEARNING_RATE, momentum=0.9, weight_decay=1e-4)
     examples = [as_example(image, pool.class_names) for image in pool.images]
-    scores: list[float] = []
-    while len(scores) < CHECKS:
-        if (done := (time.perf_counter() - started) / seconds) >= (len(scores) + 1) / CHECKS:
+    checks = 0
+    while checks < CHECKS:
+        if (done := (time.perf_counter() - started) / seconds) >= (checks + 1) / CHECKS:
             score, pause = timed(lambda: peer_ap50(network.eval(), test))
-            scores.append(score)
+            yield score
             network.train()
-            started += pause
+            checks, started = checks + 1, started + pause
             continue
         rate = LEARNING_RATE * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
         optimiser.param_groups[0]["lr"] = rate
@@ -80,7 +79,6 @@ def fine_tune(pool: Dataset, test: Dataset, seconds: float) -> list[float]:
         sum(network([pixels / 255], [target]).values()).backward()
         torch.nn.utils.clip_grad_norm_(trained, 10)
         optimiser.step()
-    return scores
 
 
 @torch.no_grad()
@@ -96,12 +94,12 @@ def peer_ap50(network: FasterRCNN, test: Dataset) -> float:
 
 
 def train_ours(pool: Dataset, test: Dataset, workspace: Path) -> tuple[float, float]:
-    """AP50, and the seconds from before the services start. AP50 needs no refiner."""
+    """AP50, and the seconds from before the services start."""
     started = time.perf_counter()
     with yesbox.local(workspace) as client:
         project = client.create_project("timed", start="examples")
         project.import_dataset(pool).wait()
-        project.train(refiner=False).wait()
+        project.train().wait()
         seconds = time.perf_counter() - started
         return project.evaluate(test).ap50, seconds
 
@@ -110,23 +108,18 @@ def measure_training(options: Namespace, scratch: Path) -> Iterator[Figure]:
     cache_models()
     for name in ("pennfudan", "chess"):
         pool, test = split_dataset(read_dataset(options.data / name), 0.3, 0)
-        scores = fine_tune(pool, test, 60 * options.peer_minutes)
-        checks = next(n for n, score in enumerate(scores, 1) if score >= max(scores) - 1)
-        their_ap50, their_seconds = max(scores), 60 * options.peer_minutes * checks / CHECKS
-        shuffled = [replace(image, split="train") for image in pool.images]
-        random.Random(0).shuffle(shuffled)
-        count, seconds = FIRST_IMAGES, 0.0
-        while True:
-            some = replace(pool, images=tuple(shuffled[:count]))
-            ap50, spent = train_ours(some, test, scratch / f"{name}-{count}")
-            seconds += spent
-            if ap50 >= their_ap50 or count >= len(shuffled):
+        pool = replace(pool, images=tuple(replace(image, split="train") for image in pool.images))
+        ap50, seconds = train_ours(pool, test, scratch / name)
+        their_seconds, scores = 0.0, []
+        for score in fine_tune(pool, test, 60 * options.peer_minutes):
+            scores.append(f"{score:.1f}")
+            if score >= ap50:
                 break
-            count *= 2
+            their_seconds += 60 * options.peer_minutes / CHECKS
         yield Figure(
-            f"To the best AP50 that Faster R-CNN has on {name} in {options.peer_minutes:g} minutes",
-            f"{their_seconds / seconds:.0f}× sooner ({seconds:.0f} s, from {len(some.images)} "
-            f"images, and {their_seconds:.0f} s), AP50 {ap50:.1f} and {their_ap50:.1f}",
+            f"From the images of {name} to a detector, against Faster R-CNN",
+            f"at least {their_seconds / seconds:.1f}× sooner: {ap50:.1f} AP50 in {seconds:.0f} s, "
+            f"which the peer lacked after {their_seconds:.0f} s (it had {', '.join(scores)})",
             "≥ 20×",
-            ap50 >= their_ap50 and their_seconds / seconds >= 20,
+            their_seconds / seconds >= 20,
         )
