@@ -103,7 +103,7 @@ class Client:
         return list(self._stubs.proposals.ListPretrainedLabels(request).labels)
 
     def device(self) -> str:
-        """What inference really runs on: "cpu" or "cuda"."""
+        """Where inference runs: "cpu", "cuda", or "cuda+cpu" if only features use the GPU."""
         return self._stubs.detection.GetDevice(detection_pb2.GetDeviceRequest()).device
 
     def _find_project(self, request: catalog_pb2.GetProjectRequest) -> Project:

@@ -94,20 +94,33 @@ class ModelFile:
 
     def detect(self, files: Iterable[SourceFile]) -> Iterator[ImageDetections]:
         """Yields what `Project.detect` would."""
+        from yesbox_vision.sessions import images_at_once
+        from yesbox_vision.side_by_side import map_ahead
+
+        return map_ahead(self._detect_in, map(_read, files), images_at_once())
+
+    def _detect_in(self, file: tuple[str, bytes | BadFile]) -> ImageDetections:
         from yesbox_vision.images import UnreadableImage, decode_image
 
-        for file in files:
-            try:
-                pixels = decode_image(file.read())
-            except BadFile as error:
-                yield ImageDetections(file.name, refusal=error.cause)
-            except UnreadableImage as error:
-                yield ImageDetections(file.name, refusal=str(error))
-            else:
-                found = self._detector.detect(pixels)
-                rows = (found.labels.tolist(), found.boxes.tolist(), found.scores.tolist())
-                boxes = tuple(
-                    ScoredBox(self.class_names[label], Box(*corners), score)
-                    for label, corners, score in zip(*rows, strict=True)
-                )
-                yield ImageDetections(file.name, pixels.shape[1], pixels.shape[0], boxes)
+        name, data = file
+        if isinstance(data, BadFile):
+            return ImageDetections(name, refusal=data.cause)
+        try:
+            pixels = decode_image(data)
+        except UnreadableImage as error:
+            return ImageDetections(name, refusal=str(error))
+        found = self._detector.detect(pixels)
+        rows = (found.labels.tolist(), found.boxes.tolist(), found.scores.tolist())
+        boxes = tuple(
+            ScoredBox(self.class_names[label], Box(*corners), score)
+            for label, corners, score in zip(*rows, strict=True)
+        )
+        return ImageDetections(name, pixels.shape[1], pixels.shape[0], boxes)
+
+
+def _read(file: SourceFile) -> tuple[str, bytes | BadFile]:
+    """Apart from detection, since a video's frames must be read in order."""
+    try:
+        return file.name, file.read()
+    except BadFile as error:
+        return file.name, error

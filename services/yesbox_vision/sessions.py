@@ -58,6 +58,12 @@ def inference_device() -> str:
     return "cuda" if _CUDA in probe.get_providers() else "cpu"
 
 
+def devices_in_use() -> str:
+    """Torch computes features on a GPU even where ONNX Runtime cannot use it."""
+    device = inference_device()
+    return "cuda+cpu" if device == "cpu" and has_gpu() else device
+
+
 class Session:
     """Call it with the graph's inputs, in order. Safe to share between threads."""
 

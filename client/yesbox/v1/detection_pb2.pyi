@@ -197,7 +197,7 @@ class GetDeviceResponse(_message.Message):
 
     DEVICE_FIELD_NUMBER: _builtins.int
     device: _builtins.str
-    """"cpu" or "cuda"."""
+    """"cpu", "cuda", or "cuda+cpu" if only the features are computed on the GPU."""
     def __init__(
         self,
         *,

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import grpc
 from threadpoolctl import threadpool_limits
@@ -29,8 +29,10 @@ from yesbox_services.runtime.service import Context, Service, Subscription
 from yesbox_vision.boxes import box_sides, scale_of
 from yesbox_vision.detectors.quick.extractor import extractor_for
 from yesbox_vision.images import UnreadableImage, decode_image
+from yesbox_vision.inference import Detector
 from yesbox_vision.mining import Known
-from yesbox_vision.sessions import inference_device
+from yesbox_vision.sessions import devices_in_use, images_at_once
+from yesbox_vision.side_by_side import map_ahead
 
 
 def create(context: Context) -> Service:
@@ -68,8 +70,9 @@ class DetectionServicer(DetectionServiceServicer):
             return
         model = self._model(first.project_id, first.model_version)
         requests = itertools.chain([first], request_iterator)
-        for file in receive_files(requests, self._context.settings.max_file_bytes):
-            yield _detect(model, file)
+        files = receive_files(requests, self._context.settings.max_file_bytes)
+        detect = functools.partial(_detect, model.exported, model.class_ids)
+        yield from map_ahead(detect, files, images_at_once())
 
     def WatchFrame(
         self, request: pb.WatchFrameRequest, context: grpc.ServicerContext
@@ -117,7 +120,7 @@ class DetectionServicer(DetectionServiceServicer):
     def GetDevice(
         self, request: pb.GetDeviceRequest, context: grpc.ServicerContext
     ) -> pb.GetDeviceResponse:
-        return pb.GetDeviceResponse(device=inference_device())
+        return pb.GetDeviceResponse(device=devices_in_use())
 
     def _model(self, project_id: str, version: int) -> LoadedModel:
         get_project(self._context.stubs, project_id)
@@ -131,20 +134,22 @@ class DetectionServicer(DetectionServiceServicer):
         return self._versions.get(project_id, version)
 
 
-def _detect(model: LoadedModel, file: ReceivedFile[pb.DetectRequest]) -> pb.DetectResponse:
+def _detect(
+    detector: Detector, class_ids: Sequence[int], file: ReceivedFile[pb.DetectRequest]
+) -> pb.DetectResponse:
     if file.refusal:
         return pb.DetectResponse(name=file.name, refusal=file.refusal)
     try:
         image = decode_image(file.data)
     except UnreadableImage as error:
         return pb.DetectResponse(name=file.name, refusal=str(error))
-    found = model.exported.detect(image)
+    found = detector.detect(image)
     return pb.DetectResponse(
         name=file.name,
         width=image.shape[1],
         height=image.shape[0],
         detections=[
-            ScoredBox(class_id=model.class_ids[label], box=as_message(box), score=score)
+            ScoredBox(class_id=class_ids[label], box=as_message(box), score=score)
             for box, score, label in zip(found.boxes, found.scores, found.labels, strict=True)
         ],
     )

@@ -1,10 +1,7 @@
 """Which images each step sees, and their pixels, loaded ahead of the steps."""
 
-import itertools
 import math
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +16,7 @@ from yesbox_vision.detectors.lessons import LabelledImage
 from yesbox_vision.semiweak.equations import draws_boxed_image
 from yesbox_vision.semiweak.settings import SemiWeakOptions
 from yesbox_vision.sessions import core_count
+from yesbox_vision.side_by_side import map_ahead
 
 MAX_LOADERS = 8
 
@@ -64,15 +62,14 @@ def draw_views(
 def load_ahead(steps: Iterable[Sequence[View]], device: torch.device) -> Generator[Batch]:
     """Threads suffice, since decoding and resizing release the interpreter."""
     on_gpu = device.type == "cuda"
-    loaders = min(core_count(), MAX_LOADERS) if on_gpu else 1
-    # A new thread would otherwise pin its memory through the first GPU.
-    start = (lambda: torch.cuda.set_device(device)) if on_gpu else None
-    with ThreadPoolExecutor(loaders, initializer=start) as pool:
-        loads = (pool.submit(load_batch, views, pinned=on_gpu) for views in steps)
-        waiting: deque[Future[Batch]] = deque(itertools.islice(loads, loaders))
-        while waiting:
-            waiting.extend(itertools.islice(loads, 1))
-            yield waiting.popleft().result()
+
+    def load(views: Sequence[View]) -> Batch:
+        if on_gpu:
+            # A new thread would otherwise pin its memory through the first GPU.
+            torch.cuda.set_device(device)
+        return load_batch(views, pinned=on_gpu)
+
+    return map_ahead(load, steps, min(core_count(), MAX_LOADERS) if on_gpu else 1)
 
 
 def load_batch(views: Sequence[View], *, pinned: bool = False) -> Batch:
