@@ -14,15 +14,16 @@ from yesbox_services.catalog.tables import projects
 from yesbox_services.runtime import paging
 from yesbox_services.runtime.access import current_caller
 from yesbox_services.runtime.database import insert_or_ignore, upsert
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.outbox import emit
 from yesbox_services.runtime.service import Context
 
 _CLASS_FIELDS = ("id", "name", "pretrained_label", "guideline", "source_label")
-# Built once, since nearly every call to any service reads its project.
-_PROJECT = projects.select().where(projects.c.id == bindparam("id"))
-_LOCKED_PROJECT = _PROJECT.with_for_update()
-_CLASSES = tables.classes.select().where(tables.classes.c.project_id == bindparam("id"))
-_CLASSES = _CLASSES.order_by(tables.classes.c.id)
+# Compiled once, since nearly every call to any service reads its project.
+_project = projects.select().where(projects.c.id == bindparam("id"))
+_PROJECT, _LOCKED_PROJECT = Precompiled(_project), Precompiled(_project.with_for_update())
+_classes = tables.classes.select().where(tables.classes.c.project_id == bindparam("id"))
+_CLASSES = Precompiled(_classes.order_by(tables.classes.c.id))
 
 
 class Projects:
@@ -172,10 +173,10 @@ class Projects:
 
 
 def project_row(connection: Connection, project_id: str, *, lock: bool = False) -> Row[Any]:
-    row = connection.execute(_LOCKED_PROJECT if lock else _PROJECT, {"id": project_id}).first()
-    if row is None:
+    rows = (_LOCKED_PROJECT if lock else _PROJECT).rows(connection, {"id": project_id})
+    if not rows:
         raise NotFound(f"There is no project with the id {project_id!r}. Was it deleted?")
-    return row
+    return rows[0]
 
 
 def _made_earlier(connection: Connection, name: str, request_id: str) -> Project | None:
@@ -203,7 +204,7 @@ def _to_project(connection: Connection, row: Row[Any]) -> Project:
     project = Project(
         id=row.id, name=row.name, seed=row.seed, image_count=row.image_count, **options.of(row)
     )
-    for each in connection.execute(_CLASSES, {"id": row.id}):
+    for each in _CLASSES.rows(connection, {"id": row.id}):
         if each.merged_into:
             project.merged_into[each.id] = each.merged_into
         else:

@@ -57,7 +57,7 @@ def answer(scope: Scope, request: AnswerTaskRequest) -> None:
         elif still_held:
             asked = [id_ for id_ in task.drawing.class_ids if id_ in scope.class_ids]
             apply_edit(scope, writer, task.drawing.image_id, request.drawing, asked)
-    queue.drop_settled(scope, writer.image_ids, writer.facts)
+    queue.drop_settled_by(scope, writer)
     seconds = request.seconds_spent if math.isfinite(request.seconds_spent) else 0
     answered = {"state": TaskState.ANSWERED, "seconds_spent": max(seconds, 0)}
     scope.update_each(tasks, "id", [{"key": task.id} | answered])

@@ -16,6 +16,7 @@ from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import checks, log
 from yesbox_services.oracle.verdict_log import Kind, standing_facts
 from yesbox_services.oracle.verdicts import Said
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.origins import EXACT
 
 # Most real crops get a yes, and a page should not stand out.
@@ -23,7 +24,7 @@ OBJECT_SHARE = 0.6
 # Clearly no object, to anybody.
 MAX_DECOY_IOU = 0.1
 _POOL = 50
-_WITH_IDS = prepared(checks).where(among(checks.c.id, "ids"))
+_WITH_IDS = Precompiled(prepared(checks).where(among(checks.c.id, "ids")))
 
 
 def slip_into(scope: Scope, page: Page, reviewer: str) -> None:

@@ -9,6 +9,7 @@ from yesbox_services.oracle import census
 from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import images, log
 from yesbox_services.oracle.verdict_log import Kind
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 ROWS_A_MESSAGE = 10_000
 _COLUMNS = {
@@ -18,7 +19,7 @@ _COLUMNS = {
     "crowd": log.c.crowd,
     "difficult": log.c.difficult,
 }
-_NEXT_BOXES = (
+_NEXT_BOXES = Precompiled(
     prepared(log, log.c.position, log.c.image_id, *_COLUMNS.values())
     .where(log.c.kind == Kind.ACCEPTED, log.c.withdrawn_at.is_(None))
     .where(log.c.position > bindparam("after"))

@@ -17,6 +17,7 @@ from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import images
 from yesbox_services.oracle.verdict_log import Kind, missed_class_ids, standing_facts
 from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.paging import decode_token, encode_token, page_size
 
 # A page of crowded images must fit one message.
@@ -25,8 +26,8 @@ MAX_PAGE_BOXES = 20_000
 STRETCH_SECONDS = 6
 # The turns of one stretch differ only in these low bits.
 STRETCH_BITS = 20
-_HELD = prepared(images, *images.c["id", "width", "height", "touched"])
-_HELD = _HELD.where(among(images.c.id, "ids"), ~images.c.released)
+_sizes = prepared(images, *images.c["id", "width", "height", "touched"])
+_HELD = Precompiled(_sizes.where(among(images.c.id, "ids"), ~images.c.released))
 
 
 def register(scope: Scope, added: Iterable[resources.Image]) -> None:

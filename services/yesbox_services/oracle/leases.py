@@ -25,16 +25,18 @@ from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.standing import Step
 from yesbox_services.oracle.tables import TaskState, candidates, tasks
 from yesbox_services.runtime.access import current_caller
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 LEASE_SECONDS = 600
 # The loop goes on preparing tasks for this long after the last request for one.
 WANTED_SECONDS = 600
 MAX_PAGE_CROPS = 500
-_WITH_ID = prepared(tasks).where(tasks.c.id == bindparam("id"))
-_FOR_REQUEST = prepared(tasks).where(tasks.c.request_id == bindparam("request_id"))
-_LEASED = prepared(tasks).where(tasks.c.state == TaskState.LEASED)
-_CROPS = prepared_update(candidates, among(candidates.c.id, "ids"))
-_UNJUDGED_CROPS = _CROPS.where(candidates.c.judged_at.is_(None))
+_WITH_ID = Precompiled(prepared(tasks).where(tasks.c.id == bindparam("id")))
+_FOR_REQUEST = Precompiled(prepared(tasks).where(tasks.c.request_id == bindparam("request_id")))
+_LEASED = Precompiled(prepared(tasks).where(tasks.c.state == TaskState.LEASED))
+_crops = prepared_update(candidates, among(candidates.c.id, "ids"))
+_CROPS = Precompiled(_crops)
+_UNJUDGED_CROPS = Precompiled(_crops.where(candidates.c.judged_at.is_(None)))
 
 
 def get(scope: Scope, task_id: str) -> Row[Any]:

@@ -12,21 +12,22 @@ from yesbox_services.oracle.images import STRETCH_BITS
 from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.standing import is_incomplete
 from yesbox_services.oracle.tables import images
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 # Requests stay small, so that they spread over the workers and the first page comes early.
 MAX_IMAGES_A_REQUEST = 8
 MAX_IMAGES_MINING = 128
 MAX_STRETCH_FRAMES = 400
 _IS_IDLE = images.c.mining_ticket == 0
-_COUNT_OUT = prepared(images, func.count()).where(images.c.mining_ticket > 0)
+_COUNT_OUT = Precompiled(prepared(images, func.count()).where(images.c.mining_ticket > 0))
 # Written for the index by completeness. By the other, it would pass over every complete image.
-_ANY_UNMINED = prepared(images, images.c.turn).limit(1)
-_ANY_UNMINED = _ANY_UNMINED.where(
+_unmined = prepared(images, images.c.turn).where(
     among(images.c.complete_class_count, "incomplete"),
     images.c.mined_generation < bindparam("generation"),
     images.c.mining_ticket + 0 == 0,
     ~images.c.released,
 )
+_ANY_UNMINED = Precompiled(_unmined.limit(1))
 
 
 class MiningRequests:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, bindparam, case, func, select
+from sqlalchemy import ColumnElement, Row, and_, bindparam, case, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
@@ -14,9 +14,10 @@ from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListedCandidate
 from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
 from yesbox_services.oracle.geometry import box_message, box_of
 from yesbox_services.oracle.scope import Scope, among, prepared
-from yesbox_services.oracle.tables import candidates, images
-from yesbox_services.oracle.verdict_log import Entries, Kind, standing_facts
+from yesbox_services.oracle.tables import candidates, images, log
+from yesbox_services.oracle.verdict_log import Entries, Kind, Writer, standing_facts
 from yesbox_services.runtime.database import Database, insert_or_ignore
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.paging import page_size
 
 REPEATS_ACCEPTED_IOU = 0.5
@@ -57,19 +58,38 @@ _FIELDS = (
     *("id", "image_id", "class_id", "score", "probability"),
     *("source", "model_version", "track", "look"),
 )
+_LISTED_FIELDS = ("verdict", "accepted_class_id", "accepted_overlap", "rejected_overlap")
 _CORNERS = [candidates.c[corner] for corner in Box._fields]
-_WITH_IDS = prepared(candidates, *WITHOUT_EVIDENCE).where(among(candidates.c.id, "ids"))
+_WITH_IDS = Precompiled(
+    prepared(candidates, *WITHOUT_EVIDENCE).where(among(candidates.c.id, "ids"))
+)
 # Inequality, as the index by state would otherwise tempt the database.
-_WAITING_ON_IMAGES = (among(candidates.c.image_id, "ids"), candidates.c.state != State.JUDGED)
-_ON_IMAGES = prepared(candidates, *WITHOUT_EVIDENCE).where(*_WAITING_ON_IMAGES)
-_BEARINGS = prepared(
-    candidates,
+_IS_WAITING = candidates.c.state != State.JUDGED
+_WAITING_ON_IMAGES = (among(candidates.c.image_id, "ids"), _IS_WAITING)
+_ON_IMAGES = Precompiled(prepared(candidates, *WITHOUT_EVIDENCE).where(*_WAITING_ON_IMAGES))
+_BEARING_COLUMNS = (
     *_CORNERS,
     *candidates.c["id", "image_id", "class_id", "state", "accepted_overlap", "rejected_overlap"],
-).where(*_WAITING_ON_IMAGES)
+)
+_BEARINGS = Precompiled(prepared(candidates, *_BEARING_COLUMNS).where(*_WAITING_ON_IMAGES))
+_meets_entry = (log.c.x1 < candidates.c.x2) & (log.c.x2 > candidates.c.x1)
+_meets_entry &= (log.c.y1 < candidates.c.y2) & (log.c.y2 > candidates.c.y1)
+_touched_by_entry = and_(
+    candidates.c.project_id == log.c.project_id,
+    candidates.c.image_id == log.c.image_id,
+    _IS_WAITING,
+    _meets_entry | (log.c.kind == Kind.COMPLETE),
+)
+# An outer join, as SQLite would otherwise start from all candidates. It adds a row of nulls.
+_BEARINGS_TOUCHED = Precompiled(
+    prepared(log, *_BEARING_COLUMNS)
+    .outerjoin(candidates, _touched_by_entry)
+    .where(log.c.position >= bindparam("since"))
+    .distinct()
+)
 _LIKELY = (IS_OPEN, candidates.c.priority >= bindparam("bar"))
 _BEST_FIRST = candidates.c.priority.desc()
-_BEST_OF_CLASS = (
+_BEST_OF_CLASS = Precompiled(
     prepared(candidates, *_CORNERS, *candidates.c[(*_FIELDS, "priority")])
     .where(*_LIKELY, candidates.c.class_id == bindparam("of_class"))
     .order_by(_BEST_FIRST)
@@ -77,9 +97,21 @@ _BEST_OF_CLASS = (
 )
 _best = prepared(candidates, candidates.c.class_id).where(*_LIKELY).order_by(_BEST_FIRST)
 _best_classes = _best.limit(bindparam("most")).subquery()
-_BEST_BY_CLASS = select(_best_classes, func.count().label("crops")).group_by(*_best_classes.c)
-_ANY_IN_STATE = prepared(candidates, candidates.c.state).limit(1)
-_ANY_IN_STATE = _ANY_IN_STATE.where(candidates.c.state == bindparam("state"))
+_BEST_BY_CLASS = Precompiled(
+    select(_best_classes, func.count().label("crops")).group_by(*_best_classes.c)
+)
+_in_state = prepared(candidates, candidates.c.state).where(candidates.c.state == bindparam("state"))
+_ANY_IN_STATE = Precompiled(_in_state.limit(1))
+_listed = (
+    prepared(candidates, *_CORNERS, *candidates.c[(*_FIELDS, *_LISTED_FIELDS, "evidence")])
+    .where(func.length(candidates.c.evidence) > 0)
+    .limit(bindparam("most"))
+    .offset(bindparam("skipped"))
+)
+_LATEST_JUDGED = Precompiled(
+    _listed.where(candidates.c.judged_at > 0).order_by(candidates.c.judged_at.desc())
+)
+_BEST_OPEN = Precompiled(_listed.where(IS_OPEN).order_by(_BEST_FIRST))
 
 
 class Bearing(NamedTuple):
@@ -174,11 +206,21 @@ def drop_mined(scope: Scope, image_ids: Collection[str]) -> None:
     scope.delete(candidates, candidates.c.id.in_([r.id for r in rows if r.priority < PINNED]))
 
 
-def drop_settled(scope: Scope, image_ids: Collection[str], facts: Entries | None = None) -> None:
-    """To be called when the facts of images have changed, with those facts if they are at hand."""
-    facts = standing_facts(scope, image_ids) if facts is None else facts
+def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
+    """To be called when the facts of images have changed."""
+    _bear(scope, scope.rows(_BEARINGS, ids=list(image_ids)), standing_facts(scope, image_ids))
+
+
+def drop_settled_by(scope: Scope, writer: Writer) -> None:
+    """Like `drop_settled`, but passes over the candidates that no new entry touches."""
+    if (since := writer.only_added_since) is None:
+        drop_settled(scope, writer.image_ids)
+    else:
+        _bear(scope, scope.rows(_BEARINGS_TOUCHED, since=since), writer.facts)
+
+
+def _bear(scope: Scope, rows: Sequence[Any], facts: Entries) -> None:
     settled, changes = [], []
-    rows: list[Any] = scope.rows(_BEARINGS, ids=list(image_ids))
     for *corners, id_, image_id, class_id, state, accepted, rejected in rows:
         if state not in _SETTLED_BY_FACTS:
             continue
@@ -279,12 +321,7 @@ def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:
 
 def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[ListedCandidate]:
     limit = min(page_size(request.limit, default=MAX_LISTED), MAX_LISTED)
-    query = prepared(candidates).where(func.length(candidates.c.evidence) > 0)
-    query = query.limit(limit).offset(max(request.offset, 0))
-    if request.judged:
-        query = query.where(candidates.c.judged_at > 0).order_by(candidates.c.judged_at.desc())
-    else:
-        query = query.where(IS_OPEN).order_by(candidates.c.priority.desc())
+    query = _LATEST_JUDGED if request.judged else _BEST_OPEN
     return [
         ListedCandidate(
             candidate=as_message(row, evidence=row.evidence),
@@ -293,7 +330,7 @@ def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[Liste
             accepted_overlap=row.accepted_overlap,
             rejected_overlap=row.rejected_overlap,
         )
-        for row in scope.rows(query)
+        for row in scope.rows(query, most=limit, skipped=max(request.offset, 0))
     ]
 
 

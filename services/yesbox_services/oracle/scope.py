@@ -26,11 +26,12 @@ from yesbox.errors import InvalidInput, Unavailable
 from yesbox.v1.resources_pb2 import START_TAGS, Project
 from yesbox_services.oracle.tables import projects
 from yesbox_services.runtime.database import Database, insert_or_ignore
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.outbox import emit
 
 Item = TypeVar("Item")
 
-# Building a statement costs more than running it, so those that every page needs are built once.
+# Building a statement costs more than running it, so those that every page needs are `Precompiled`.
 # `Scope.rows` and `Scope.change` fill in the project, and their other values by name.
 PROJECT = bindparam("project", type_=projects.c.id.type)
 
@@ -50,8 +51,8 @@ def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
 
 
 @functools.cache
-def _update_by(table: Table, key: str) -> Update:
-    return prepared_update(table, table.c[key] == bindparam("key"))
+def _update_by(table: Table, key: str) -> Precompiled:
+    return Precompiled(prepared_update(table, table.c[key] == bindparam("key")))
 
 
 def in_batches(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
@@ -167,12 +168,15 @@ class Scope:
             raise InvalidInput(f"Project {self.project.name!r} has no class with id {class_id}.")
         return class_id
 
-    def rows(self, query: Select[Any], **values: Any) -> list[Row[Any]]:
-        return list(self.connection.execute(query, {"project": self.project.id, **values}).all())
+    def rows(self, query: Select[Any] | Precompiled, **values: Any) -> list[Row[Any]]:
+        values["project"] = self.project.id
+        if isinstance(query, Precompiled):
+            return query.rows(self.connection, values)
+        return list(self.connection.execute(query, values).all())
 
-    def value(self, query: Select[Any], **values: Any) -> Any:
+    def value(self, query: Select[Any] | Precompiled, **values: Any) -> Any:
         """The first column of the first row, or None."""
-        return self.connection.scalar(query, {"project": self.project.id, **values})
+        return next((row[0] for row in self.rows(query, **values)), None)
 
     def column(self, query: Select[Any], **values: Any) -> list[Any]:
         return [row[0] for row in self.rows(query, **values)]
@@ -184,17 +188,18 @@ class Scope:
         return bool(self.rows(prepared(table, table.c.project_id).where(*where).limit(1)))
 
     def update(self, table: Table, *where: ColumnElement[bool], **values: Any) -> int:
-        return self.change(prepared_update(table, *where).values(values))
+        update = prepared_update(table, *where).values(values)
+        return self.connection.execute(update, {"project": self.project.id}).rowcount
 
-    def change(self, update: Update, **values: Any) -> int:
+    def change(self, update: Precompiled, **values: Any) -> int:
         """Values that are named after a column are set."""
-        return self.connection.execute(update, {"project": self.project.id, **values}).rowcount
+        return update.run(self.connection, {"project": self.project.id, **values})
 
     def update_each(self, table: Table, key: str, changes: Sequence[dict[str, Any]]) -> None:
         """Each change has the same columns, and under "key" its row's value of that column."""
         if changes:
             own = {"project": self.project.id}
-            self.connection.execute(_update_by(table, key), [own | change for change in changes])
+            _update_by(table, key).run(self.connection, *[own | change for change in changes])
 
     def insert(self, table: Table, **values: Any) -> None:
         self.connection.execute(table.insert(), {"project_id": self.project.id, **values})
@@ -211,8 +216,8 @@ class Scope:
 
 
 _STATE = select(projects.c.loop_state).where(projects.c.id == PROJECT)
-_LOCKED_STATE = _STATE.with_for_update()
-_SAVE_STATE = projects.update().where(projects.c.id == PROJECT)
+_LOCKED_STATE = Precompiled(_STATE.with_for_update())
+_SAVE_STATE = Precompiled(projects.update().where(projects.c.id == PROJECT))
 
 
 @contextmanager
@@ -227,11 +232,12 @@ def writing(database: Database, project: Project) -> Iterator[Scope]:
     """Holds the project's lock, so that its log has no gaps and no crop is leased twice."""
     with database.write() as connection:
         this_project = {"project": project.id}
-        while (stored := connection.scalar(_LOCKED_STATE, this_project)) is None:
+        while not (found := _LOCKED_STATE.rows(connection, this_project)):
             insert_or_ignore(connection, projects, {"id": project.id, "loop_state": "{}"})
+        stored = found[0].loop_state
         state = LoopState(**json.loads(stored))
         if len(state.merged_class_ids) > len(project.merged_into):
             raise Unavailable("Classes were merged a moment ago. Try again.")
         yield Scope(connection, project, state)
         if (changed := json.dumps(vars(state))) != stored:
-            connection.execute(_SAVE_STATE, this_project | {"loop_state": changed})
+            _SAVE_STATE.run(connection, this_project | {"loop_state": changed})

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Row, bindparam, or_
 from yesbox.v1.events_pb2 import VerdictsRecorded
 from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.tables import images, log, tallies
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 Entries = dict[str, list[Row[Any]]]
 
@@ -37,16 +38,23 @@ _BLANK = {column.name: getattr(column.default, "arg", None) for column in log.co
 _FACTS_OF_IMAGES = prepared(log).where(
     among(log.c.image_id, "ids"), or_(*(log.c.kind == kind for kind in FACTS))
 )
-_FACTS_NOW = _FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None))
-_FACTS_THEN = _FACTS_OF_IMAGES.where(
-    # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
-    log.c.position + 0 <= bindparam("then"),
-    or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > bindparam("then")),
+_FACTS_NOW = Precompiled(_FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None)))
+_FACTS_THEN = Precompiled(
+    _FACTS_OF_IMAGES.where(
+        # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
+        log.c.position + 0 <= bindparam("then"),
+        or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > bindparam("then")),
+    )
 )
-_TALLIES = prepared(tallies)
-_ADD_TO_TALLY = prepared_update(
-    tallies, tallies.c.class_id == bindparam("of_class"), tallies.c.origin == bindparam("of_origin")
-).values(boxes=tallies.c.boxes + bindparam("more"))
+_APPEND = Precompiled(log.insert())
+_TALLIES = Precompiled(prepared(tallies))
+_ADD_TO_TALLY = Precompiled(
+    prepared_update(
+        tallies,
+        tallies.c.class_id == bindparam("of_class"),
+        tallies.c.origin == bindparam("of_origin"),
+    ).values(boxes=tallies.c.boxes + bindparam("more"))
+)
 
 
 def standing_facts(
@@ -111,6 +119,11 @@ class Writer:
     def image_ids(self) -> set[str]:
         return {entry["image_id"] for entry in self._entries}
 
+    @property
+    def only_added_since(self) -> int | None:
+        """The position of the first entry, unless something was withdrawn."""
+        return self._entries[0]["position"] if self._entries and not self._withdrawn else None
+
     def add(self, kind: Kind, image_id: str, **fields: Any) -> int:
         """Returns the entry's position."""
         self._scope.state.log_position += 1
@@ -155,7 +168,7 @@ class Writer:
         if not self._entries:
             return
         scope = self._scope
-        scope.connection.execute(log.insert(), self._entries)
+        _APPEND.run(scope.connection, *self._entries)
         for (class_id, origin), boxes in self._box_changes.items():
             if not scope.change(_ADD_TO_TALLY, of_class=class_id, of_origin=origin, more=boxes):
                 scope.insert(tallies, class_id=class_id, origin=origin, boxes=boxes)

@@ -65,6 +65,8 @@ class Host:
         keepers = (service.find_token for service in self.services.values() if service.find_token)
         gate = Gate(site.root_token, next(keepers, partial(peers.find_token, site.stubs)))
         servicers = {name: service.servicer for name, service in self.services.items()}
+        if "catalog" in servicers:
+            peers.read_projects_in_process(site.stubs, servicers["catalog"])
         self.server = Server(servicers, gate, site.listener)
         self.address = self.server.address
         site.announce(self.address)

@@ -1,6 +1,8 @@
 """Questions that several services ask of their peers."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 from yesbox.transport import Stubs
 from yesbox.v1.administration_pb2 import FindTokenRequest, Token
@@ -13,6 +15,11 @@ _IMAGES_A_REQUEST = 500
 
 def get_project(stubs: Stubs, project_id: str) -> Project:
     return stubs.catalog.GetProject(GetProjectRequest(project_id=project_id)).project
+
+
+def read_projects_in_process(stubs: Stubs, catalog: Any) -> None:
+    """Nearly every call reads its project, and gRPC would cost several times what that does."""
+    stubs.catalog.GetProject = partial(catalog.GetProject, context=None)  # type: ignore[assignment]
 
 
 def find_token(stubs: Stubs, secret_sha256: str) -> Token | None:

@@ -3,14 +3,17 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, exc
 
 from yesbox_services.runtime.database import Database
 
 _BUSY_SECONDS = 60
+# About 25 pages of verdicts, which leave 25 MB in the log.
+CHECKPOINT_ROWS = 5000
+_CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
 
 
 class SqliteDatabase(Database):
@@ -29,7 +32,11 @@ class SqliteDatabase(Database):
         event.listen(engine, "connect", _configure)
         super().__init__(engine)
         # SQLite's own wait for the write lock is a series of sleeps; this one wakes at once.
-        self._writer = threading.Lock()
+        self._write_lock = threading.Lock()
+        # Always the same one, so that its cache stays warm.
+        self._writer: Connection | None = None
+        self._rows_at_checkpoint = 0
+        self._checkpointer: threading.Thread | None = None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -50,12 +57,52 @@ class SqliteDatabase(Database):
                 connection.rollback()
                 connection.exec_driver_sql("PRAGMA foreign_keys=ON")
 
+    def close(self) -> None:
+        if self._checkpointer:
+            self._checkpointer.join()
+        # Dropped, not closed: a call that has outlasted the drain may still be writing.
+        writer, self._writer = self._writer, None
+        if writer and self._write_lock.acquire(blocking=False):
+            writer.close()
+            self._write_lock.release()
+        super().close()
+
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        with self._writer, self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
+        with self._write_lock:
+            connection = self._writer = self._writer or self._connect_writer()
+            with connection.begin():
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+            self._checkpoint_if_due(connection.connection.total_changes)
+
+    def _connect_writer(self) -> Connection:
+        connection = self.engine.connect()
+        # An update of many rows keeps the old pages until it ends, by default in a file.
+        connection.exec_driver_sql("PRAGMA temp_store=MEMORY")
+        connection.commit()
+        return connection
+
+    def _checkpoint_if_due(self, rows_changed: int) -> None:
+        under_way = self._checkpointer and self._checkpointer.is_alive()
+        if abs(rows_changed - self._rows_at_checkpoint) >= CHECKPOINT_ROWS and not under_way:
+            self._rows_at_checkpoint = rows_changed
+            self._checkpointer = threading.Thread(target=self._checkpoint, name="checkpoint")
+            self._checkpointer.start()
+
+    def _checkpoint(self) -> None:
+        """Moves the log into the file beside the writers. In a commit it would hold them all up."""
+        # If it fails, SQLite's own checkpoint comes later, and the next writer meets the cause.
+        with suppress(exc.OperationalError), self.engine.connect() as connection:
+            # Each pass takes what was written during the one before.
+            for _ in range(3):
+                connection.exec_driver_sql(_CHECKPOINT).all()
+            # The log starts over only if a writer finds all of it moved.
+            if self._write_lock.acquire(timeout=1):
+                try:
+                    connection.exec_driver_sql(_CHECKPOINT).all()
+                finally:
+                    self._write_lock.release()
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
@@ -64,4 +111,4 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
     # One page of verdicts changes over a megabyte of a large project, much of it the same again.
     connection.execute("PRAGMA cache_size=-16000")
-    connection.execute("PRAGMA wal_autocheckpoint=8000")
+    connection.execute("PRAGMA wal_autocheckpoint=16000")
