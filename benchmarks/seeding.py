@@ -91,13 +91,15 @@ class Seeder:
                         "source": resources.SOURCE_TRAINED,
                         "model_version": 1,
                         "state": "open",
-                        "evidence": chance.choice(packed),
+                        "body": chance.choice(packed),
                         "look": chance.getrandbits(LOOK_BITS),
                     }
 
         with self.oracle() as scope:
             for batch in in_batches(rows(scope), 10_000):
                 scope.connection.execute(tables.candidates.insert(), batch)
+                described = [row | {"candidate_id": row["id"]} for row in batch]
+                scope.connection.execute(tables.evidence.insert(), described)
             scope.update(tables.images, mined_generation=MINED_FOR_GOOD)
             scope.state.trained_class_ids = scope.class_ids
 

@@ -12,9 +12,9 @@ from sqlalchemy import MetaData
 
 import yesbox_services
 from yesbox.errors import NotReady
-from yesbox.v1.oracle_pb2 import BrowseLabelsRequest
+from yesbox.v1.oracle_pb2 import BrowseLabelsRequest, ListCandidatesRequest
 from yesbox.v1.resources_pb2 import Project
-from yesbox_services.oracle import doubts
+from yesbox_services.oracle import doubts, queue
 from yesbox_services.oracle.scope import writing
 from yesbox_services.runtime.database.sqlite import SqliteDatabase
 from yesbox_services.runtime.migrations import alembic_config, migrate
@@ -75,10 +75,13 @@ def test_boxes_from_the_first_revision_are_kept_and_can_be_browsed(database):
         for name, given in {
             "images": {"id": "i", "width": 9, "height": 9, "box_count": 1},
             "log": {"position": 1, "kind": "accepted", "image_id": "i", "class_id": 1, "x2": 5},
+            "candidates": {"id": "c", "image_id": "i", "state": "open", "evidence": b"kept"},
         }.items():
             blank = {c.name: c.type.python_type() for c in old.tables[name].c if not c.nullable}
             connection.execute(old.tables[name].insert(), blank | given | {"project_id": "p"})
     migrate(database, oracle)
     with writing(database, Project(id="p")) as scope:
         (browsed,) = doubts.browse(scope, BrowseLabelsRequest()).labels
+        (listed,) = queue.list_for_ranking(scope, ListCandidatesRequest()).candidates
+    assert listed.candidate.evidence == b"kept"
     assert (browsed.image_id, browsed.label.box.x2) == ("i", 5)

@@ -56,7 +56,7 @@ def smallest_useful_band(precision: float) -> float:
 
 def band(scope: Scope) -> list[Row[Any]]:
     """Best first. A verdict on a track's crop would spread, so tracks stay out."""
-    query = prepared(candidates, *queue.WITHOUT_EVIDENCE).where(
+    query = prepared(candidates).where(
         queue.IS_OPEN,
         candidates.c.certainty >= lowest_certainty(scope.project.precision),
         candidates.c.priority < queue.PINNED,

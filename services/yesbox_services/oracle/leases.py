@@ -20,7 +20,7 @@ from yesbox_services.oracle import (
     queue,
     voting,
 )
-from yesbox_services.oracle.planner import Plan, plan
+from yesbox_services.oracle.planner import QUEUE_COUNT_LIMIT, Plan, plan
 from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.standing import Step
 from yesbox_services.oracle.tables import TaskState, candidates, tasks
@@ -176,7 +176,7 @@ def _choose_page(scope: Scope, current: Plan, request: LeaseTaskRequest) -> Page
     if current.step == Step.PREPARING_AUDIT:
         return None
 
-    likely, bar = current.likely, current.bar
+    likely, bar = queue.likely_by_class(scope, current.bar, QUEUE_COUNT_LIMIT), current.bar
     if not likely and request.include_unlikely and current.step != Step.MINING:
         likely, bar = {row.class_id: 1 for row in queue.best_open(scope, 1)}, 0
     if current.mining and bar:

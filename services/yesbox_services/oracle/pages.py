@@ -1,5 +1,6 @@
 """Chooses the crops of a page: for yield, and for variety."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -17,6 +18,8 @@ NEAR_DUPLICATE_BITS = 2
 MAX_NEAR_DUPLICATES = 3
 # How many pages' worth of the best are chosen from.
 CHOICE = 3
+# So many beyond a page are read at first, and the rest only if those do not fill it.
+SPARE_CROPS = 8
 
 
 def next_class(likely: Mapping[int, int], boxes: Mapping[int, int]) -> int:
@@ -30,19 +33,22 @@ def next_class(likely: Mapping[int, int], boxes: Mapping[int, int]) -> int:
 
 
 def best_rows(scope: Scope, class_id: int, bar: float, max_crops: int) -> list[Row[Any]]:
-    best = queue.best_of_class(scope, class_id, bar, CHOICE * max_crops)
-    if best[0].track:
+    enough = max_crops + SPARE_CROPS
+    best = queue.best_of_class(scope, class_id, bar, CHOICE * max_crops, enough)
+    first = next(best)
+    if first.track:
         where = (candidates.c.class_id == class_id, candidates.c.priority >= bar)
         return _tiles(scope, where, max_crops)
-    rows = _varied(_one_to_an_object(row for row in best if not row.track), max_crops)
+    untracked = (row for row in itertools.chain([first], best) if not row.track)
+    rows = _varied(_one_to_an_object(untracked), max_crops)
     return rows[: policy.page_length([row.priority for row in rows])] if bar else rows
 
 
 def page_of(rows: Sequence[Row[Any]], *, invited: int = 0, audit: bool = False) -> Page:
-    crops = map(queue.as_message, rows)
-    return Page(
-        class_id=rows[0].class_id, candidates=crops, corrections_invited=invited, audit=audit
-    )
+    page = Page(class_id=rows[0].class_id, corrections_invited=invited, audit=audit)
+    for row in rows:
+        queue.fill(page.candidates.add(), row)
+    return page
 
 
 def _tiles(scope: Scope, where: Sequence[Any], max_crops: int) -> list[Row[Any]]:
@@ -74,8 +80,8 @@ def _varied(rows: Iterable[Row[Any]], count: int) -> list[Row[Any]]:
         if len(chosen) == count:
             break
         look = row.look
-        twins = sum((look ^ other).bit_count() <= NEAR_DUPLICATE_BITS for other in looks)
-        if look and twins >= MAX_NEAR_DUPLICATES:
+        twins = [other for other in looks if (look ^ other).bit_count() <= NEAR_DUPLICATE_BITS]
+        if look and len(twins) >= MAX_NEAR_DUPLICATES:
             passed_over.append(row)
         else:
             chosen.append(row)

@@ -29,16 +29,12 @@ _BACKGROUND = (Step.MINING, Step.TRAINING, Step.PREPARING_AUDIT)
 class Plan:
     step: Step
     counts: policy.Counts
-    # Open candidates that reach the bar, by class.
-    likely: dict[int, int]
+    # Open candidates that reach the bar, counted as far as the planner cares.
+    ready: int
     bar: float
     mining: bool
     has_loose: bool
     has_voting: bool
-
-    @property
-    def ready(self) -> int:
-        return sum(self.likely.values())
 
 
 def plan(scope: Scope, *, act: bool) -> Plan:
@@ -66,7 +62,7 @@ class _Planner:
     def run(self) -> Plan:
         state = self._state
         state.ranking_due = state.ranking_due and (
-            bool(self._likely) or queue.has_any(self._scope, queue.State.OPEN)
+            bool(self._ready) or queue.has_any(self._scope, queue.State.OPEN)
         )
         step = self._next_step()
         if step in _BACKGROUND and not (self._is_learning() or state.is_wanted):
@@ -75,7 +71,7 @@ class _Planner:
             self._rank_if_due()
         mining = self._mining.images_out > 0
         return Plan(
-            step, self._counts, self._likely, self._bar, mining, self._has_loose, self._has_voting
+            step, self._counts, self._ready, self._bar, mining, self._has_loose, self._has_voting
         )
 
     def _is_learning(self) -> bool:
@@ -101,7 +97,9 @@ class _Planner:
     def _look_at_queue(self) -> None:
         settled = self._state.trained_thoroughly and not self._state.training_ticket
         self._bar = policy.LIKELY if settled or self._one_pass else policy.LIKELY_WHILE_LEARNING
-        self._likely = queue.likely_by_class(self._scope, self._bar, QUEUE_COUNT_LIMIT)
+        enough = max(LONG_QUEUE, 2 * policy.queue_target(self._counts))
+        limit = QUEUE_COUNT_LIMIT if self._scope.project.precision else enough
+        self._ready = queue.count_likely(self._scope, self._bar, min(limit, QUEUE_COUNT_LIMIT))
 
     def _next_step(self) -> Step:
         scope, state = self._scope, self._state
@@ -119,16 +117,13 @@ class _Planner:
 
         if self._round_is_due():
             self._train(thorough=False)
-        if (
-            not (self._likely or state.ranking_ticket or state.training_ticket)
-            and self._is_sparse()
-        ):
+        if not (self._ready or state.ranking_ticket or state.training_ticket) and self._is_sparse():
             if self._has_blind_spot():
                 return Step.BLIND_SPOTS
             if len(queue.best_open(scope, 2 * policy.PROBE_CROPS)) == 2 * policy.PROBE_CROPS:
                 self._probe()
         self._mine_if_low(policy.queue_target(self._counts))
-        if self._likely:
+        if self._ready:
             return Step.VERDICTS
         if state.training_ticket:
             return Step.TRAINING
@@ -197,9 +192,7 @@ class _Planner:
             audit_policy.recent_verdicts(scope), scope.project.precision
         ):
             return False
-        expected = (
-            sum(self._likely.values()) + state.mining_yield * self._mining.count_fresh_photos()
-        )
+        expected = self._ready + state.mining_yield * self._mining.count_fresh_photos()
         if expected < audit_policy.smallest_useful_band(scope.project.precision):
             return False
         state.audit_stage = AuditStage.MINING
@@ -285,7 +278,7 @@ class _Planner:
         return self._can_mine() and self._mining.has_stale()
 
     def _mine_if_low(self, target: int) -> None:
-        state, mining, ready = self._state, self._mining, sum(self._likely.values())
+        state, mining, ready = self._state, self._mining, self._ready
         if not (self._act and self._can_mine()):
             return
         if sparse := self._is_sparse():
@@ -304,7 +297,7 @@ class _Planner:
         can_wait = state.audit_stage in (AuditStage.MINING, AuditStage.RANKING) or (
             state.reviewer_waits and (self._mining.images_out or state.training_ticket)
         )
-        if not (for_band or state.reviewer_waits) and sum(self._likely.values()) >= LONG_QUEUE:
+        if not (for_band or state.reviewer_waits) and self._ready >= LONG_QUEUE:
             can_wait = can_wait or 0 <= time.time() - state.ranked_at < RANKING_PAUSE_SECONDS
         if self._act and state.ranking_due and not state.ranking_ticket and not can_wait:
             state.ranking_due, state.ranking_ticket = False, self._scope.new_ticket()

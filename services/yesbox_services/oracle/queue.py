@@ -2,19 +2,20 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, and_, bindparam, case, func, select
 
 from yesbox.types import Box
 from yesbox.v1.events_pb2 import Rank
-from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListedCandidate
+from yesbox.v1.oracle_pb2 import ListCandidatesRequest, ListCandidatesResponse
 from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
-from yesbox_services.oracle.geometry import box_message, box_of
+from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.scope import Scope, among, prepared
-from yesbox_services.oracle.tables import candidates, images, log
+from yesbox_services.oracle.tables import candidates, evidence, images, log
 from yesbox_services.oracle.verdict_log import Entries, Kind, Writer, standing_facts
 from yesbox_services.runtime.database import Database, insert_or_ignore
 from yesbox_services.runtime.database.precompiled import Precompiled
@@ -52,7 +53,6 @@ UNJUDGED = {"verdict": 0, "accepted_class_id": 0, "judged_at": None}
 IS_OPEN = candidates.c.state == State.OPEN
 # The state in which a candidate waits to be asked about.
 ASKABLE = case((candidates.c.votes > 0, State.VOTING), else_=State.OPEN)
-WITHOUT_EVIDENCE = [column for column in candidates.columns if column.name != "evidence"]
 
 _FIELDS = (
     *("id", "image_id", "class_id", "score", "probability"),
@@ -60,13 +60,15 @@ _FIELDS = (
 )
 _LISTED_FIELDS = ("verdict", "accepted_class_id", "accepted_overlap", "rejected_overlap")
 _CORNERS = [candidates.c[corner] for corner in Box._fields]
-_WITH_IDS = Precompiled(
-    prepared(candidates, *WITHOUT_EVIDENCE).where(among(candidates.c.id, "ids"))
+_WITH_IDS = Precompiled(prepared(candidates).where(among(candidates.c.id, "ids")))
+_to_rank = candidates.c["id", "image_id", "class_id", "state", "track", "priority"]
+_TO_RANK = Precompiled(
+    prepared(candidates, *_CORNERS, *_to_rank).where(among(candidates.c.id, "ids"))
 )
 # Inequality, as the index by state would otherwise tempt the database.
 _IS_WAITING = candidates.c.state != State.JUDGED
 _WAITING_ON_IMAGES = (among(candidates.c.image_id, "ids"), _IS_WAITING)
-_ON_IMAGES = Precompiled(prepared(candidates, *WITHOUT_EVIDENCE).where(*_WAITING_ON_IMAGES))
+_ON_IMAGES = Precompiled(prepared(candidates).where(*_WAITING_ON_IMAGES))
 _BEARING_COLUMNS = (
     *_CORNERS,
     *candidates.c["id", "image_id", "class_id", "state", "accepted_overlap", "rejected_overlap"],
@@ -100,11 +102,14 @@ _best_classes = _best.limit(bindparam("most")).subquery()
 _BEST_BY_CLASS = Precompiled(
     select(_best_classes, func.count().label("crops")).group_by(*_best_classes.c)
 )
+_COUNT_BEST = Precompiled(select(func.count()).select_from(_best_classes))
 _in_state = prepared(candidates, candidates.c.state).where(candidates.c.state == bindparam("state"))
 _ANY_IN_STATE = Precompiled(_in_state.limit(1))
 _listed = (
-    prepared(candidates, *_CORNERS, *candidates.c[(*_FIELDS, *_LISTED_FIELDS, "evidence")])
-    .where(func.length(candidates.c.evidence) > 0)
+    prepared(candidates, *_CORNERS, *candidates.c[(*_FIELDS, *_LISTED_FIELDS)], evidence.c.body)
+    # Written as an outer join, so that SQLite starts from the candidates' index.
+    .outerjoin(evidence)
+    .where(func.length(evidence.c.body) > 0)
     .limit(bindparam("most"))
     .offset(bindparam("skipped"))
 )
@@ -163,7 +168,7 @@ def has_any(scope: Scope, state: State) -> bool:
 
 
 def matching(scope: Scope, *where: ColumnElement[bool]) -> list[Row[Any]]:
-    return scope.rows(prepared(candidates, *WITHOUT_EVIDENCE).where(*where))
+    return scope.rows(prepared(candidates).where(*where))
 
 
 def on_images(scope: Scope, image_ids: Collection[str], *states: State) -> list[Row[Any]]:
@@ -181,7 +186,7 @@ def add(scope: Scope, offered: Sequence[Candidate]) -> int:
     asked: dict[str, list[Box]] = {image_id: [] for image_id in image_ids}
     for row in on_images(scope, image_ids, State.OPEN, *UNDECIDED):
         asked[row.image_id].append(box_of(row))
-    rows = []
+    rows, bodies = [], []
     for candidate in sorted(offered, key=lambda candidate: -candidate.probability):
         box, image_id = box_of(candidate.box), candidate.image_id
         class_id = scope.class_now(candidate.class_id)
@@ -195,9 +200,15 @@ def add(scope: Scope, offered: Sequence[Candidate]) -> int:
         fields["priority"] = candidate.probability + PINNED * (candidate.source == SOURCE_IMPORTED)
         fields |= {"project_id": scope.project.id, "state": State.OPEN}
         fields |= {"class_id": class_id, "frame": frames[image_id]}
-        rows.append(fields | {"evidence": candidate.evidence} | _overlaps(bearing))
+        rows.append(fields | _overlaps(bearing))
+        if body := candidate.evidence:
+            bodies.append(
+                {"project_id": scope.project.id, "candidate_id": candidate.id, "body": body}
+            )
     scope.state.ranking_due |= bool(rows)
-    return insert_or_ignore(scope.connection, candidates, rows)
+    added = insert_or_ignore(scope.connection, candidates, rows)
+    insert_or_ignore(scope.connection, evidence, bodies)
+    return added
 
 
 def drop_mined(scope: Scope, image_ids: Collection[str]) -> None:
@@ -256,7 +267,7 @@ def dissolve_tiles(scope: Scope, tiles: Collection[str]) -> None:
 
 def apply_ranks(scope: Scope, ranks: Sequence[Rank]) -> None:
     rank_of = {rank.candidate_id: rank for rank in ranks}
-    rows = [row for row in with_ids(scope, rank_of) if row.state == State.OPEN]
+    rows = [row for row in scope.rows(_TO_RANK, ids=list(rank_of)) if row.state == State.OPEN]
     _rank_tracks(scope, [row for row in rows if row.track], rank_of)
     rows = [row for row in rows if not row.track]
     moved = {row.image_id for row in rows if rank_of[row.id].class_id != row.class_id}
@@ -295,14 +306,26 @@ def _rank_tracks(scope: Scope, rows: Sequence[Row[Any]], rank_of: Mapping[str, R
     scope.update_each(candidates, "id", changes)
 
 
+def count_likely(scope: Scope, bar: float, limit: int) -> int:
+    """How many open candidates reach the bar, up to `limit`."""
+    return int(scope.value(_COUNT_BEST, bar=bar, most=limit))
+
+
 def likely_by_class(scope: Scope, bar: float, limit: int) -> dict[int, int]:
     """How many open candidates reach the bar, among the best `limit`."""
     return {row.class_id: row.crops for row in scope.rows(_BEST_BY_CLASS, bar=bar, most=limit)}
 
 
-def best_of_class(scope: Scope, class_id: int, bar: float, limit: int) -> list[Row[Any]]:
-    """Open ones, with what a page needs of them."""
-    return scope.rows(_BEST_OF_CLASS, of_class=class_id, bar=bar, most=limit)
+def best_of_class(
+    scope: Scope, class_id: int, bar: float, limit: int, at_first: int
+) -> Iterator[Row[Any]]:
+    """Open ones, with what a page needs of them. Those after `at_first` are read on demand."""
+    best = partial(scope.rows, _BEST_OF_CLASS, of_class=class_id, bar=bar)
+    yield from (first := best(most=min(at_first, limit)))
+    if len(first) == at_first:
+        # Not by offset, since equal priorities have no fixed order.
+        given = {row.id for row in first}
+        yield from (row for row in best(most=limit) if row.id not in given)
 
 
 def depth_by_state(database: Database) -> dict[str, int]:
@@ -315,25 +338,35 @@ def depth_by_state(database: Database) -> dict[str, int]:
 
 
 def best_open(scope: Scope, limit: int, *where: Any) -> list[Row[Any]]:
-    query = prepared(candidates, *WITHOUT_EVIDENCE).where(IS_OPEN, *where)
+    query = prepared(candidates).where(IS_OPEN, *where)
     return scope.rows(query.order_by(candidates.c.priority.desc()).limit(limit))
 
 
-def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> list[ListedCandidate]:
+def list_for_ranking(scope: Scope, request: ListCandidatesRequest) -> ListCandidatesResponse:
     limit = min(page_size(request.limit, default=MAX_LISTED), MAX_LISTED)
     query = _LATEST_JUDGED if request.judged else _BEST_OPEN
-    return [
-        ListedCandidate(
-            candidate=as_message(row, evidence=row.evidence),
+    response = ListCandidatesResponse()
+    for row in scope.rows(query, most=limit, skipped=max(request.offset, 0)):
+        listed = response.candidates.add(
             verdict=row.verdict,
             accepted_class_id=row.accepted_class_id,
             accepted_overlap=row.accepted_overlap,
             rejected_overlap=row.rejected_overlap,
         )
-        for row in scope.rows(query, most=limit, skipped=max(request.offset, 0))
-    ]
+        fill(listed.candidate, row).evidence = row.body
+    return response
 
 
-def as_message(row: Row[Any], evidence: bytes = b"") -> Candidate:
-    fields = {name: getattr(row, name) for name in _FIELDS}
-    return Candidate(box=box_message(row), evidence=evidence, **fields)
+def as_message(row: Row[Any]) -> Candidate:
+    return fill(Candidate(), row)
+
+
+def fill(message: Candidate, row: Row[Any]) -> Candidate:
+    """In place and by name, which is several times quicker than making a message to copy."""
+    box = message.box
+    box.x1, box.y1, box.x2, box.y2 = row.x1, row.y1, row.x2, row.y2
+    message.id, message.image_id, message.class_id = row.id, row.image_id, row.class_id
+    message.score, message.probability = row.score, row.probability
+    message.source, message.model_version = row.source, row.model_version
+    message.track, message.look = row.track, row.look
+    return message

@@ -50,6 +50,9 @@ def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     return column.in_(bindparam(name, expanding=True))
 
 
+_insert_into = functools.cache(Table.insert)
+
+
 @functools.cache
 def _update_by(table: Table, key: str) -> Precompiled:
     return Precompiled(prepared_update(table, table.c[key] == bindparam("key")))
@@ -202,7 +205,7 @@ class Scope:
             _update_by(table, key).run(self.connection, *[own | change for change in changes])
 
     def insert(self, table: Table, **values: Any) -> None:
-        self.connection.execute(table.insert(), {"project_id": self.project.id, **values})
+        self.connection.execute(_insert_into(table), {"project_id": self.project.id, **values})
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> None:
         self.connection.execute(table.delete().where(table.c.project_id == self.project.id, *where))

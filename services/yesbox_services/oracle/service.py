@@ -123,8 +123,7 @@ class OracleServicer(OversightServicer):
         self, request: pb.ListCandidatesRequest, context: grpc.ServicerContext
     ) -> pb.ListCandidatesResponse:
         with self._records.reading(request.project_id) as scope:
-            listed = queue.list_for_ranking(scope, request)
-        return pb.ListCandidatesResponse(candidates=listed)
+            return queue.list_for_ranking(scope, request)
 
     def GetProgress(
         self, request: pb.GetProgressRequest, context: grpc.ServicerContext

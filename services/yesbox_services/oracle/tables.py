@@ -9,6 +9,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    ForeignKeyConstraint,
     Index,
     Integer,
     LargeBinary,
@@ -147,7 +148,6 @@ candidates = Table(
     Column("judged_at", BigInteger),
     _required("accepted_overlap", Double, 0),
     _required("rejected_overlap", Double, 0),
-    _required("evidence", LargeBinary),
     _added("look", BigInteger),
     _added("certainty", Double),
     # Votes that have been cast on it, if it needs several.
@@ -173,6 +173,20 @@ candidates = Table(
         "judged_at",
         sqlite_where=_JUDGED,
         postgresql_where=_JUDGED,
+    ),
+)
+
+# What the re-ranker knows of a candidate. In the candidate's row it would slow every page down.
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("project_id", Text, primary_key=True),
+    Column("candidate_id", Text, primary_key=True),
+    _required("body", LargeBinary),
+    ForeignKeyConstraint(
+        ["project_id", "candidate_id"],
+        [candidates.c.project_id, candidates.c.id],
+        ondelete="CASCADE",
     ),
 )
 

@@ -103,7 +103,7 @@ class Writer:
 
     def __init__(self, scope: Scope, task_id: str, reviewer: str) -> None:
         self._scope, self.task_id, self.reviewer = scope, task_id, reviewer
-        self._common = {
+        self._common: dict[str, Any] = _BLANK | {
             "project_id": scope.project.id,
             "task_id": task_id,
             "reviewer": reviewer,
@@ -126,16 +126,17 @@ class Writer:
 
     def add(self, kind: Kind, image_id: str, **fields: Any) -> int:
         """Returns the entry's position."""
-        self._scope.state.log_position += 1
-        entry: dict[str, Any] = _BLANK | self._common | fields
-        entry |= {"position": self._scope.state.log_position, "kind": kind, "image_id": image_id}
+        state = self._scope.state
+        state.log_position += 1
+        entry = self._common | fields
+        entry["position"], entry["kind"], entry["image_id"] = state.log_position, kind, image_id
         entry["class_id"] = self._scope.class_now(entry["class_id"])
         self._entries.append(entry)
-        self._scope.state.tag_count += kind == Kind.PRESENT
+        state.tag_count += kind == Kind.PRESENT
         if kind == Kind.ACCEPTED:
             entry["doubt"] = entry["doubt"] or 0
             self._box_changes[entry["class_id"], entry["origin"]] += 1
-        return self._scope.state.log_position
+        return state.log_position
 
     def withdraw(self, *entries: Row[Any]) -> None:
         """They must be standing. Unlike additions, this shows in the log at once."""

@@ -91,6 +91,7 @@ def record(
 ) -> int:
     """Returns the entry's position. `box` stands in for the candidate's own."""
     candidate, accepted = said.candidate, kind == Kind.ACCEPTED
+    corners = box or candidate.box
     return writer.add(
         kind,
         candidate.image_id,
@@ -102,5 +103,8 @@ def record(
         source=candidate.source,
         model_version=candidate.model_version,
         candidate_id=candidate.id,
-        **(box or box_of(candidate.box))._asdict(),
+        x1=corners.x1,
+        y1=corners.y1,
+        x2=corners.x2,
+        y2=corners.y2,
     )

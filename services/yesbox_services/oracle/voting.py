@@ -94,7 +94,7 @@ def awaiting(scope: Scope, reviewer: str, limit: int) -> list[Row[Any]]:
         .where(log.c.kind == Kind.VOTE, said_by(person_of(reviewer)), log.c.withdrawn_at.is_(None))
         .exists(),
     ]
-    best = prepared(candidates, *queue.WITHOUT_EVIDENCE).order_by(candidates.c.priority.desc())
+    best = prepared(candidates).order_by(candidates.c.priority.desc())
     for first in scope.rows(best.where(*where).limit(1)):
         alike = (candidates.c.class_id == first.class_id, candidates.c.audit == first.audit)
         return scope.rows(best.where(*where, *alike).limit(limit))

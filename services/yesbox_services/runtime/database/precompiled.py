@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import namedtuple
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -54,8 +54,8 @@ class Precompiled:
         has_lists = lengths.count(None) < len(lengths)
         parameters = []
         for values in each:
-            given = [values[name] for name in first]
-            flat = constants + (_spliced(given) if has_lists else given)
+            given = map(values.__getitem__, first)
+            flat = [*constants, *(_spliced(given) if has_lists else given)]
             parameters.append([flat[place] for place in places])
         driver: Any = connection.connection.driver_connection
         if len(parameters) == 1:
@@ -86,7 +86,7 @@ class Precompiled:
         return state.statement, constants, places
 
 
-def _spliced(values: Sequence[Any]) -> list[Any]:
+def _spliced(values: Iterable[Any]) -> list[Any]:
     flat: list[Any] = []
     for value in values:
         flat += value if isinstance(value, list) else [value]

@@ -7,8 +7,10 @@ from sqlalchemy import Connection
 
 from yesbox_services.runtime.bus import Bus, Envelope, topic_of
 from yesbox_services.runtime.database import EMITTED, Database
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.outbox.tables import outbox
 
+_INSERT = Precompiled(outbox.insert())
 _BATCH = 64
 # Commits wake the relay. The sweep is for rows that a replica left behind when it died.
 _SWEEP_SECONDS = 5.0
@@ -25,7 +27,7 @@ def emit(
     if key is None:
         key = getattr(event, "project_id", "")
     row = {"topic": topic_of(type(event)), "key": key, "payload": event.SerializeToString()}
-    connection.execute(outbox.insert(), row)
+    _INSERT.run(connection, row)
     if urgent:
         connection.info[EMITTED] = True
 
