@@ -124,7 +124,7 @@ def _answer_page(scope: Scope, writer: Writer, task: Task, given: list[Said]) ->
     if task.page.corrections_invited:
         scope.state.crops_invited += len(given)
         scope.state.crops_loose += sum(said.verdict == VERDICT_LOOSE for said in given)
-    rows = {row.id: row for row in queue.with_ids(scope, [said.candidate.id for said in given])}
+    rows = queue.for_verdicts(scope, [said.candidate.id for said in given])
     final = voting.cast(scope, writer, given, rows, audit=task.page.audit)
     verdicts.settle(scope, writer, final, rows)
     if on_tracks := [said.candidate.id for said in given if said.candidate.track]:

@@ -16,7 +16,7 @@ from yesbox.v1.resources_pb2 import SOURCE_IMPORTED, Candidate
 from yesbox_services.oracle.geometry import box_of
 from yesbox_services.oracle.scope import Scope, among, prepared
 from yesbox_services.oracle.tables import candidates, evidence, images, log
-from yesbox_services.oracle.verdict_log import Entries, Kind, Writer, standing_facts
+from yesbox_services.oracle.verdict_log import Kind, Writer, standing_facts
 from yesbox_services.runtime.database import Database, insert_or_ignore
 from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.paging import page_size
@@ -60,11 +60,13 @@ _FIELDS = (
 )
 _LISTED_FIELDS = ("verdict", "accepted_class_id", "accepted_overlap", "rejected_overlap")
 _CORNERS = [candidates.c[corner] for corner in Box._fields]
-_WITH_IDS = Precompiled(prepared(candidates).where(among(candidates.c.id, "ids")))
-_to_rank = candidates.c["id", "image_id", "class_id", "state", "track", "priority"]
-_TO_RANK = Precompiled(
-    prepared(candidates, *_CORNERS, *_to_rank).where(among(candidates.c.id, "ids"))
+_with_ids = prepared(candidates).where(among(candidates.c.id, "ids"))
+_WITH_IDS = Precompiled(_with_ids)
+_FOR_VERDICTS = Precompiled(
+    _with_ids.with_only_columns(*candidates.c["id", "task_id", "judged_at", "skips", "votes"])
 )
+_to_rank = candidates.c["id", "image_id", "class_id", "state", "track", "priority"]
+_TO_RANK = Precompiled(_with_ids.with_only_columns(*_CORNERS, *_to_rank))
 # Inequality, as the index by state would otherwise tempt the database.
 _IS_WAITING = candidates.c.state != State.JUDGED
 _WAITING_ON_IMAGES = (among(candidates.c.image_id, "ids"), _IS_WAITING)
@@ -163,6 +165,11 @@ def with_ids(scope: Scope, candidate_ids: Collection[str]) -> list[Row[Any]]:
     return scope.rows(_WITH_IDS, ids=list(candidate_ids))
 
 
+def for_verdicts(scope: Scope, candidate_ids: Collection[str]) -> dict[str, Row[Any]]:
+    """By id, with only what is needed to count a vote or to settle a verdict."""
+    return {row.id: row for row in scope.rows(_FOR_VERDICTS, ids=list(candidate_ids))}
+
+
 def has_any(scope: Scope, state: State) -> bool:
     return scope.value(_ANY_IN_STATE, state=state) is not None
 
@@ -219,7 +226,7 @@ def drop_mined(scope: Scope, image_ids: Collection[str]) -> None:
 
 def drop_settled(scope: Scope, image_ids: Collection[str]) -> None:
     """To be called when the facts of images have changed."""
-    _bear(scope, scope.rows(_BEARINGS, ids=list(image_ids)), standing_facts(scope, image_ids))
+    _bear(scope, scope.rows(_BEARINGS, ids=list(image_ids)))
 
 
 def drop_settled_by(scope: Scope, writer: Writer) -> None:
@@ -227,14 +234,14 @@ def drop_settled_by(scope: Scope, writer: Writer) -> None:
     if (since := writer.only_added_since) is None:
         drop_settled(scope, writer.image_ids)
     else:
-        _bear(scope, scope.rows(_BEARINGS_TOUCHED, since=since), writer.facts)
+        _bear(scope, scope.rows(_BEARINGS_TOUCHED, since=since))
 
 
-def _bear(scope: Scope, rows: Sequence[Any], facts: Entries) -> None:
+def _bear(scope: Scope, rows: Sequence[Any]) -> None:
+    rows = [row for row in rows if row.state in _SETTLED_BY_FACTS]
+    facts = standing_facts(scope, {row.image_id for row in rows})
     settled, changes = [], []
     for *corners, id_, image_id, class_id, state, accepted, rejected in rows:
-        if state not in _SETTLED_BY_FACTS:
-            continue
         bearing = bearing_on(Box._make(corners), class_id, facts[image_id])
         if bearing.settled:
             settled.append(id_)

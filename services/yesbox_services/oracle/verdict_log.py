@@ -38,7 +38,9 @@ _BLANK = {column.name: getattr(column.default, "arg", None) for column in log.co
 _FACTS_OF_IMAGES = prepared(log).where(
     among(log.c.image_id, "ids"), or_(*(log.c.kind == kind for kind in FACTS))
 )
-_FACTS_NOW = Precompiled(_FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None)))
+_facts_now = _FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None))
+_FACTS_NOW = Precompiled(_facts_now)
+_KINDS_NOW = Precompiled(_facts_now.with_only_columns(*log.c["image_id", "kind", "class_id"]))
 _FACTS_THEN = Precompiled(
     _FACTS_OF_IMAGES.where(
         # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
@@ -112,8 +114,6 @@ class Writer:
         self._entries: list[dict[str, Any]] = []
         self._box_changes: Counter[tuple[int, int]] = Counter()
         self._withdrawn: list[Row[Any]] = []
-        # Of the images that were touched, once the entries are written.
-        self.facts: Entries = {}
 
     @property
     def image_ids(self) -> set[str]:
@@ -180,7 +180,9 @@ class Writer:
         scope.emit(recorded, urgent=False)
 
     def _recount_images(self) -> None:
-        facts = self.facts = standing_facts(self._scope, self.image_ids)
+        facts: Entries = defaultdict(list)
+        for fact in self._scope.rows(_KINDS_NOW, ids=list(self.image_ids)):
+            facts[fact.image_id].append(fact)
         withdrawn_from = {entry.image_id for entry in self._withdrawn}
         boxes, classes = [], []
         for image_id in self.image_ids:

@@ -70,7 +70,9 @@ class SqliteDatabase(Database):
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
         with self._write_lock:
-            connection = self._writer = self._writer or self._connect_writer()
+            if self._writer is None or self._writer.invalidated:
+                self._writer = self._connect_writer()
+            connection = self._writer
             with connection.begin():
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
