@@ -1,9 +1,12 @@
 """Writes what a project knows for sure as a COCO, YOLO, VOC or MOT dataset."""
 
+import gc
 import io
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
@@ -50,14 +53,31 @@ def export_dataset(
     labels_alone = Path(out).suffix.lower() == ".json" and not Path(out).expanduser().is_dir()
     if labels_alone and format != "coco":
         raise InvalidInput(f"Only COCO's labels fit one JSON file. For {format}, name a folder.")
+    # Copying images takes too long to go without.
+    with _without_collections() if labels_alone else nullcontext():
+        return _export(stubs, project_id, out, format, only_complete, on_progress, labels_alone)
+
+
+def _export(
+    stubs: Stubs,
+    project_id: str,
+    out: str | os.PathLike[str],
+    format: str,
+    only_complete: bool,
+    on_progress: Callable[[int, int], object] | None,
+    labels_alone: bool,
+) -> ExportSummary:
     request = oracle_pb2.ExportLabelsRequest(project_id=project_id, only_complete=only_complete)
     project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
-    labels = _by_image(stubs.oracle.ExportLabels(request), project)
-    with ThreadPoolExecutor(1) as beside:
+    with ThreadPoolExecutor(2) as beside:
         asked = oracle_pb2.GetProgressRequest(project_id=project_id)
         progress = beside.submit(stubs.oracle.GetProgress, asked)
-        # After the labels, so that every image that they refer to is there.
-        held = list(list_images(stubs, project_id))
+        parts = stubs.oracle.ExportLabels(request)
+        first = list(itertools.islice(parts, 1))
+        # Once the labels' moment is fixed, so that every image that they refer to is there.
+        listing = beside.submit(lambda: list(list_images(stubs, project_id)))
+        labels = _by_image(itertools.chain(first, parts), project)
+    held = listing.result()
     images = [image for image in held if image.id in labels]
     total = sum(format != "mot" or bool(image.moment.clip) for image in images)
     if not total:
@@ -91,6 +111,18 @@ def export_dataset(
     else:
         summary = write_dataset(out, format, class_names, labelled(), info=info)
     return replace(summary, estimated_unboxed=unboxed, images_left_out=len(held) - len(images))
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Boxes form no cycles, and the collector would go through all of them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _why_nothing(

@@ -3,6 +3,7 @@
 Its modules import gRPC, Rich and the formats only inside commands, so that `--help` is instant.
 """
 
+import gc
 from typing import Any
 
 import typer
@@ -97,4 +98,6 @@ app.add_typer(_letters_app, name="dead-letters")
 
 
 def main() -> None:
+    # At the default of 700, collections take a tenth of the time that the imports do.
+    gc.set_threshold(50_000)
     app(prog_name="yesbox")

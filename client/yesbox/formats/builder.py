@@ -210,7 +210,7 @@ class DatasetBuilder:
             elif box := self._mended(
                 entry, entry.header.turn_upright(annotation.box) if turned else annotation.box
             ):
-                yield replace(annotation, class_name=class_name, box=box)
+                yield annotation._replace(class_name=class_name, box=box)
 
     def _mended(self, entry: ImageEntry, box: Box) -> Box | None:
         (x1, x2), (y1, y2) = sorted(box[0::2]), sorted(box[1::2])

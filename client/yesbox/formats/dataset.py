@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from yesbox.errors import NotFound
 from yesbox.formats.sources import SourceFile
 from yesbox.types import Box, Moment
 
 
-@dataclass(frozen=True, slots=True)
-class Annotation:
+class Annotation(NamedTuple):
     class_name: str
     box: Box
     crowd: bool = False

@@ -83,7 +83,7 @@ def _add_frames(
             for each in rows.get(number, ()):
                 x1, y1, x2, y2 = each.box
                 box = Box(x1 * across, y1 * down, x2 * across, y2 * down)
-                entry.annotations.append(replace(each, box=box))
+                entry.annotations.append(each._replace(box=box))
             builder.add(entry)
 
 

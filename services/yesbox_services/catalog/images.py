@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import BindParameter, Connection, Row, bindparam, select
 
 from yesbox.errors import InvalidInput, NotFound
 from yesbox.v1.events_pb2 import ImagesAdded, ImagesRemoved
@@ -13,10 +13,28 @@ from yesbox_services.catalog.projects import project_row
 from yesbox_services.catalog.tables import image_names, images, projects
 from yesbox_services.runtime import paging
 from yesbox_services.runtime.database import insert_or_ignore
+from yesbox_services.runtime.database.precompiled import Precompiled
 from yesbox_services.runtime.objects import ObjectStore, image_key
 from yesbox_services.runtime.outbox import emit
 
 _MAX_IDS = 10_000
+_IDS: BindParameter[Any] = bindparam("ids", expanding=True)
+_images = images.select().where(images.c.project_id == bindparam("project"))
+_ONE = Precompiled(_images.where(images.c.id == bindparam("id")))
+_described = _images.with_only_columns(
+    *images.c["id", "width", "height", "split", "position", "moment"]
+)
+_WITH_IDS = Precompiled(_described.where(images.c.id.in_(_IDS)))
+_PAGE = Precompiled(
+    _described.where(images.c.position > bindparam("after"))
+    .order_by(images.c.position)
+    .limit(bindparam("most"))
+)
+_NAMES = Precompiled(
+    select(image_names.c.image_id, image_names.c.name)
+    .where(image_names.c.project_id == bindparam("project"), image_names.c.image_id.in_(_IDS))
+    .order_by(image_names.c.position)
+)
 
 
 @dataclass(frozen=True)
@@ -80,8 +98,7 @@ def record_arrivals(
 
 
 def find_row(connection: Connection, project_id: str, image_id: str) -> Row[Any] | None:
-    query = images.select().where(images.c.project_id == project_id, images.c.id == image_id)
-    return connection.execute(query).first()
+    return next(iter(_ONE.rows(connection, {"project": project_id, "id": image_id})), None)
 
 
 def get_row(connection: Connection, project_id: str, image_id: str) -> Row[Any]:
@@ -137,15 +154,14 @@ def get_page(
     project_row(connection, project_id)
     size = paging.page_size(page_size)
     (after,) = paging.decode_token(page_token, 0)
-    query = images.select().where(images.c.project_id == project_id, images.c.position > after)
-    fetched = connection.execute(query.order_by(images.c.position).limit(size + 1)).all()
+    fetched = _PAGE.rows(connection, {"project": project_id, "after": after, "most": size + 1})
     rows, token = paging.split_page(fetched, size, lambda row: [row.position])
     return list(_with_names(connection, project_id, rows).values()), token
 
 
 def _by_id(connection: Connection, project_id: str, ids: Collection[str]) -> dict[str, Image]:
-    query = images.select().where(images.c.project_id == project_id, images.c.id.in_(ids))
-    return _with_names(connection, project_id, connection.execute(query).all())
+    rows = _WITH_IDS.rows(connection, {"project": project_id, "ids": list(ids)})
+    return _with_names(connection, project_id, rows)
 
 
 def _with_names(
@@ -162,10 +178,7 @@ def _with_names(
         )
         for row in rows
     }
-    query = image_names.select().where(
-        image_names.c.project_id == project_id, image_names.c.image_id.in_(list(by_id))
-    )
-    for row in connection.execute(query.order_by(image_names.c.position)):
+    for row in _NAMES.rows(connection, {"project": project_id, "ids": list(by_id)}):
         by_id[row.image_id].names.append(row.name)
     return by_id
 

@@ -3,6 +3,7 @@
 This module stays light, so that the claims are made before anything slow is imported.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -72,6 +73,8 @@ def _run(
     with embedded_site(workspace, claims, settings) as site:
         host = Host(site, list(claims), settings)
         started.set()
+        # The libraries' objects stay for good, and a full collection would stall every call.
+        gc.freeze()
         logger.info("%s listening on %s, process %d", ", ".join(claims), host.address, os.getpid())
         wait_for_signal(lambda: on_ready(host.address), deserted)
         host.stop(_IDLE_DRAIN_SECONDS if deserted.is_set() else settings.drain_seconds)

@@ -204,7 +204,7 @@ def test_any_frames_survive_export_and_import(given):
     for source in frames:
         assert read[source.moment].complete == source.complete
         for a, b in zip(source.annotations, read[source.moment].annotations, strict=True):
-            assert replace(b, box=a.box) == a and b.box == pytest.approx(a.box, abs=0.002)
+            assert b._replace(box=a.box) == a and b.box == pytest.approx(a.box, abs=0.002)
 
 
 def test_frames_of_one_block_share_a_split_and_stay_frames_in_other_formats(tmp_path):

@@ -57,9 +57,9 @@ def datasets(draw):
 def as_the_format_holds_it(image, format):
     annotations = image.annotations
     if format == "voc":
-        annotations = [replace(a, difficult=a.difficult or a.crowd) for a in annotations]
+        annotations = [a._replace(difficult=a.difficult or a.crowd) for a in annotations]
     if format == "yolo":
-        annotations = [replace(a, difficult=False) for a in annotations if not a.crowd]
+        annotations = [a._replace(difficult=False) for a in annotations if not a.crowd]
     complete = image.complete and len(annotations) == len(image.annotations)
     return replace(image, annotations=annotations, complete=complete)
 
@@ -90,7 +90,7 @@ def test_any_dataset_survives_export_and_import_and_does_not_drift(format, image
         for field in ("width", "height", "split", "complete"):
             assert getattr(got, field) == getattr(again, field) == getattr(expected, field)
         for a, b, c in zip(expected.annotations, got.annotations, again.annotations, strict=True):
-            assert replace(b, box=a.box) == a
+            assert b._replace(box=a.box) == a
             assert b.box == pytest.approx(a.box, abs=ROUNDING[format])
             assert c.box == pytest.approx(b.box, abs=1e-4)
 
