@@ -26,6 +26,8 @@ _IS_HELD_OPEN = (
     )
     .exists()
 )
+# Always true. It puts SQLite on an index that follows the table, rather than on a shuffled one.
+IN_STORED_ORDER = images.c.missed_count >= 0
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def take(scope: Scope) -> Census:
         func.count().filter(c) for c in (is_complete(scope), searched, is_reviewed(scope), seen)
     )
     misses = func.coalesce(func.sum(images.c.missed_count), 0)
-    (of_images,) = scope.rows(prepared(images, *counts, misses))
+    (of_images,) = scope.rows(prepared(images, *counts, misses).where(IN_STORED_ORDER))
 
     # From the priority, so that the index holds all that is read.
     priority = candidates.c.priority

@@ -31,7 +31,7 @@ _NEXT_BOXES = Precompiled(
 def stream(scope: Scope, *, only_complete: bool) -> Iterator[ExportLabelsResponse]:
     complete = census.is_complete(scope)
     wanted = complete if only_complete else complete | census.is_reviewed(scope)
-    rows = scope.rows(prepared(images, images.c.id, complete).where(wanted))
+    rows = scope.rows(prepared(images, images.c.id, complete).where(wanted, census.IN_STORED_ORDER))
     for batch in in_batches(rows, ROWS_A_MESSAGE):
         image_ids, flags = zip(*batch, strict=True)
         yield ExportLabelsResponse(image_ids=image_ids, complete=flags)
