@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import re
 import zipfile
 import zlib
@@ -74,7 +75,8 @@ class SourceFile:
 
     @property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        # Asked several times of each file, and making a path costs ten times as much.
+        return posixpath.splitext(self.name)[1].lower()
 
     @property
     def is_video(self) -> bool:

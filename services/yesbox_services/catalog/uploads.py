@@ -54,14 +54,13 @@ class Uploads:
             return
         with self._database.read() as connection:
             project = project_row(connection, first.project_id)
-        project_id = project.id
         backlog = Backlog[Future[_Checked]](max_items=64, max_bytes=32 << 20, linger_seconds=0.1)
         failures: list[Exception] = []
 
         def read_stream() -> None:
             try:
                 for file in receive_files(itertools.chain([first], requests), self._max_file_bytes):
-                    check = self._checkers.submit(self._check, project_id, file)
+                    check = self._checkers.submit(self._check, project, file)
                     if not backlog.put(check, len(file.data)):
                         return
             except Exception as failure:
@@ -78,7 +77,8 @@ class Uploads:
         if failures:
             raise failures[0]
 
-    def _check(self, project_id: str, file: ReceivedFile[AddImagesRequest]) -> _Checked:
+    def _check(self, project: Row[Any], file: ReceivedFile[AddImagesRequest]) -> _Checked:
+        project_id = project.id
         if file.refusal:
             return _Checked(file.name, refusal=file.refusal)
         split = file.request.split
@@ -89,9 +89,8 @@ class Uploads:
                 raise InvalidInput(f"the split {split!r} is not train, val or test")
             name, moment = clean_file_name(file.name), _checked_moment(file.request.moment)
             image_id = hashlib.sha256(file.data).hexdigest()
-            with self._database.read() as connection:
-                row = images.find_row(connection, project_id, image_id)
-            if row is not None:
+            # Looking spares a known file its decoding, which does not pay in a first upload.
+            if project.image_count and (row := self._find(project_id, image_id)):
                 arrival = images.Arrival(
                     image_id, name, split, row.width, row.height, row.extension, moment
                 )
@@ -104,6 +103,10 @@ class Uploads:
         extension = _EXTENSIONS.get(info.format, f".{info.format.lower()}")
         arrival = images.Arrival(image_id, name, split, info.width, info.height, extension, moment)
         return _Checked(file.name, arrival, file.data)
+
+    def _find(self, project_id: str, image_id: str) -> Row[Any] | None:
+        with self._database.read() as connection:
+            return images.find_row(connection, project_id, image_id)
 
     def _store(self, project: Row[Any], batch: Sequence[_Checked]) -> Iterator[AddImagesResponse]:
         """`project` is as it was when the upload began."""

@@ -41,7 +41,8 @@ class SqliteDatabase(Database):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            # On the driver, which is several times quicker. The pool rolls it back.
+            connection.connection.execute("BEGIN")
             yield connection
 
     @contextmanager
@@ -74,7 +75,7 @@ class SqliteDatabase(Database):
                 self._writer = self._connect_writer()
             connection = self._writer
             with connection.begin():
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                connection.connection.execute("BEGIN IMMEDIATE")
                 yield connection
             self._checkpoint_if_due(connection.connection.total_changes)
 
