@@ -1,6 +1,7 @@
 """What every database must do."""
 
 import importlib
+import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,8 +9,9 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Column, Integer, Table, Text, inspect, literal, select
+from sqlalchemy import Column, Integer, Table, Text, bindparam, inspect, literal, select
 from tests.support.servers import new_database_url, on_servers
+from tests.support.services import wait_until
 
 from yesbox.errors import InvalidInput, Unavailable
 from yesbox_services.runtime.database import (
@@ -18,7 +20,8 @@ from yesbox_services.runtime.database import (
     upsert,
 )
 from yesbox_services.runtime.database.postgresql import PostgresDatabase
-from yesbox_services.runtime.database.sqlite import SqliteDatabase
+from yesbox_services.runtime.database.precompiled import Precompiled
+from yesbox_services.runtime.database.sqlite import CHECKPOINT_ROWS, SqliteDatabase
 from yesbox_services.runtime.migrations import migrate
 
 counters = Table(
@@ -89,12 +92,38 @@ def test_insert_or_ignore_counts_only_what_is_new(replicas):
         assert rows(connection) == [("a", 0, "kept"), ("b", 2, None)]
 
 
+def test_a_precompiled_statement_gives_what_a_plain_one_does(replicas):
+    named = counters.c.name.in_(bindparam("names", expanding=True))
+    query = counters.select().where(counters.c.value < 9, named, counters.c.note != "x")
+    query = query.order_by(counters.c.name).limit(bindparam("most"))
+    compiled, change = Precompiled(query), Precompiled(counters.update().where(named))
+    with replicas[0].write() as connection:
+        # The order of the keys does not matter.
+        added = [{"name": "b", "value": 1, "note": ""}, {"note": "", "value": 9, "name": "c"}]
+        assert Precompiled(counters.insert()).run(connection, *added) == 2
+        assert change.run(connection, {"names": ["b", "z"], "value": 5}) == 1
+        assert rows(connection) == [("a", 0, "kept"), ("b", 5, ""), ("c", 9, "")]
+        for names, most in itertools.product(([], ["b"], ["c", "b", "a"]), (1, 5)):
+            values = {"most": most, "names": names}
+            plain = [row._asdict() for row in connection.execute(query, values)]
+            assert [row._asdict() for row in compiled.rows(connection, values)] == plain
+
+
+def test_sqlite_moves_its_log_into_the_file_beside_the_writers(tmp_path):
+    with closing(SqliteDatabase(path := tmp_path / "records.sqlite")) as database:
+        with database.write() as connection:
+            counters.create(connection)
+            many = [{"name": str(n), "note": "x" * 100} for n in range(CHECKPOINT_ROWS)]
+            connection.execute(counters.insert(), many)
+        wait_until(lambda: path.stat().st_size > 100 * CHECKPOINT_ROWS)
+
+
 def test_commits_are_durable(replicas):
     durable = {
         "sqlite": {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2},
         "postgresql": {"SHOW fsync": "on", "SHOW synchronous_commit": "on"},
     }[replicas[0].engine.dialect.name]
-    with replicas[0].read() as connection:
+    with replicas[0].write() as connection:
         assert {each: connection.exec_driver_sql(each).scalar() for each in durable} == durable
 
 

@@ -82,10 +82,12 @@ class _Planner:
         scope, state = self._scope, self._state
         if state.class_count != len(scope.class_ids):
             state.drawings_offered = state.blind_spots_offered = 0
-            if self._act:
-                state.class_count = len(scope.class_ids)
+            # This reads every image, and none can have been offered before there were classes.
+            if self._act and state.class_count:
                 offered = images.c.offered_for_drawing | images.c.offered_for_sweep
                 scope.update(images, offered, offered_for_drawing=False, offered_for_sweep=False)
+            if self._act:
+                state.class_count = len(scope.class_ids)
 
     def _note_generation(self) -> None:
         project, state = self._scope.project, self._state
