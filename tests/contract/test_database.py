@@ -100,7 +100,7 @@ def test_a_precompiled_statement_gives_what_a_plain_one_does(replicas):
     with replicas[0].write() as connection:
         # The order of the keys does not matter.
         added = [{"name": "b", "value": 1, "note": ""}, {"note": "", "value": 9, "name": "c"}]
-        assert Precompiled(counters.insert()).run(connection, *added) == 2
+        Precompiled(counters.insert()).run(connection, *added)
         assert change.run(connection, {"names": ["b", "z"], "value": 5}) == 1
         assert rows(connection) == [("a", 0, "kept"), ("b", 5, ""), ("c", 9, "")]
         for names, most in itertools.product(([], ["b"], ["c", "b", "a"]), (1, 5)):

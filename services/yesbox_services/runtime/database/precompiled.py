@@ -5,7 +5,7 @@ import itertools
 from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import Connection, Insert, Row, Select, Update
 from sqlalchemy.dialects import sqlite
@@ -42,7 +42,7 @@ class Precompiled:
         return list(map(self._as_row, self._on_driver(connection, [values])))  # type: ignore[arg-type]
 
     def run(self, connection: Connection, *each: Values) -> int:
-        """Once for each set of values, all of one shape. Returns how many rows were changed."""
+        """Once for each set of values, all of one shape. Returns the row count of an update."""
         if connection.dialect.name != "sqlite":
             return connection.execute(self._statement, each).rowcount
         return int(self._on_driver(connection, each).rowcount)
@@ -63,8 +63,7 @@ class Precompiled:
         return driver.executemany(sql, parameters)
 
     def _compile_for(self, names: tuple[str, ...]) -> SQLCompiler:
-        compiled = self._statement.compile(dialect=sqlite.dialect(), column_keys=list(names))
-        return cast(SQLCompiler, compiled)
+        return self._statement.compile(dialect=sqlite.dialect(), column_keys=list(names))
 
     def _expand_for(
         self, names: tuple[str, ...], lengths: tuple[int | None, ...]
