@@ -2,7 +2,6 @@
 
 import gc
 import io
-import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -69,15 +68,12 @@ def _export(
 ) -> ExportSummary:
     request = oracle_pb2.ExportLabelsRequest(project_id=project_id, only_complete=only_complete)
     project = stubs.catalog.GetProject(catalog_pb2.GetProjectRequest(project_id=project_id)).project
-    with ThreadPoolExecutor(2) as beside:
+    with ThreadPoolExecutor(1) as beside:
         asked = oracle_pb2.GetProgressRequest(project_id=project_id)
         progress = beside.submit(stubs.oracle.GetProgress, asked)
-        parts = stubs.oracle.ExportLabels(request)
-        first = list(itertools.islice(parts, 1))
-        # Once the labels' moment is fixed, so that every image that they refer to is there.
-        listing = beside.submit(lambda: list(list_images(stubs, project_id)))
-        labels = _by_image(itertools.chain(first, parts), project)
-    held = listing.result()
+        labels = _by_image(stubs.oracle.ExportLabels(request), project)
+        # After the labels, so that every image that they refer to is there.
+        held = list(list_images(stubs, project_id))
     images = [image for image in held if image.id in labels]
     total = sum(format != "mot" or bool(image.moment.clip) for image in images)
     if not total:
