@@ -57,7 +57,7 @@ def answer(scope: Scope, request: AnswerTaskRequest) -> None:
         elif still_held:
             asked = [id_ for id_ in task.drawing.class_ids if id_ in scope.class_ids]
             apply_edit(scope, writer, task.drawing.image_id, request.drawing, asked)
-    queue.drop_settled(scope, writer.image_ids, writer.facts)
+    queue.drop_settled_by(scope, writer)
     seconds = request.seconds_spent if math.isfinite(request.seconds_spent) else 0
     answered = {"state": TaskState.ANSWERED, "seconds_spent": max(seconds, 0)}
     scope.update_each(tasks, "id", [{"key": task.id} | answered])
@@ -124,7 +124,7 @@ def _answer_page(scope: Scope, writer: Writer, task: Task, given: list[Said]) ->
     if task.page.corrections_invited:
         scope.state.crops_invited += len(given)
         scope.state.crops_loose += sum(said.verdict == VERDICT_LOOSE for said in given)
-    rows = {row.id: row for row in queue.with_ids(scope, [said.candidate.id for said in given])}
+    rows = queue.for_verdicts(scope, [said.candidate.id for said in given])
     final = voting.cast(scope, writer, given, rows, audit=task.page.audit)
     verdicts.settle(scope, writer, final, rows)
     if on_tracks := [said.candidate.id for said in given if said.candidate.track]:

@@ -9,6 +9,7 @@ from yesbox_services.oracle import census
 from yesbox_services.oracle.scope import Scope, in_batches, prepared
 from yesbox_services.oracle.tables import images, log
 from yesbox_services.oracle.verdict_log import Kind
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 ROWS_A_MESSAGE = 10_000
 _COLUMNS = {
@@ -18,7 +19,7 @@ _COLUMNS = {
     "crowd": log.c.crowd,
     "difficult": log.c.difficult,
 }
-_NEXT_BOXES = (
+_NEXT_BOXES = Precompiled(
     prepared(log, log.c.position, log.c.image_id, *_COLUMNS.values())
     .where(log.c.kind == Kind.ACCEPTED, log.c.withdrawn_at.is_(None))
     .where(log.c.position > bindparam("after"))
@@ -30,7 +31,7 @@ _NEXT_BOXES = (
 def stream(scope: Scope, *, only_complete: bool) -> Iterator[ExportLabelsResponse]:
     complete = census.is_complete(scope)
     wanted = complete if only_complete else complete | census.is_reviewed(scope)
-    rows = scope.rows(prepared(images, images.c.id, complete).where(wanted))
+    rows = scope.rows(prepared(images, images.c.id, complete).where(wanted, census.IN_STORED_ORDER))
     for batch in in_batches(rows, ROWS_A_MESSAGE):
         image_ids, flags = zip(*batch, strict=True)
         yield ExportLabelsResponse(image_ids=image_ids, complete=flags)

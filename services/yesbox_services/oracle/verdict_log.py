@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Row, bindparam, or_
 from yesbox.v1.events_pb2 import VerdictsRecorded
 from yesbox_services.oracle.scope import Scope, among, prepared, prepared_update
 from yesbox_services.oracle.tables import images, log, tallies
+from yesbox_services.runtime.database.precompiled import Precompiled
 
 Entries = dict[str, list[Row[Any]]]
 
@@ -37,16 +38,25 @@ _BLANK = {column.name: getattr(column.default, "arg", None) for column in log.co
 _FACTS_OF_IMAGES = prepared(log).where(
     among(log.c.image_id, "ids"), or_(*(log.c.kind == kind for kind in FACTS))
 )
-_FACTS_NOW = _FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None))
-_FACTS_THEN = _FACTS_OF_IMAGES.where(
-    # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
-    log.c.position + 0 <= bindparam("then"),
-    or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > bindparam("then")),
+_facts_now = _FACTS_OF_IMAGES.where(log.c.withdrawn_at.is_(None))
+_FACTS_NOW = Precompiled(_facts_now)
+_KINDS_NOW = Precompiled(_facts_now.with_only_columns(*log.c["image_id", "kind", "class_id"]))
+_FACTS_THEN = Precompiled(
+    _FACTS_OF_IMAGES.where(
+        # "+ 0" keeps SQLite on the index by image, rather than a range of the whole log.
+        log.c.position + 0 <= bindparam("then"),
+        or_(log.c.withdrawn_at.is_(None), log.c.withdrawn_at > bindparam("then")),
+    )
 )
-_TALLIES = prepared(tallies)
-_ADD_TO_TALLY = prepared_update(
-    tallies, tallies.c.class_id == bindparam("of_class"), tallies.c.origin == bindparam("of_origin")
-).values(boxes=tallies.c.boxes + bindparam("more"))
+_APPEND = Precompiled(log.insert())
+_TALLIES = Precompiled(prepared(tallies))
+_ADD_TO_TALLY = Precompiled(
+    prepared_update(
+        tallies,
+        tallies.c.class_id == bindparam("of_class"),
+        tallies.c.origin == bindparam("of_origin"),
+    ).values(boxes=tallies.c.boxes + bindparam("more"))
+)
 
 
 def standing_facts(
@@ -95,7 +105,7 @@ class Writer:
 
     def __init__(self, scope: Scope, task_id: str, reviewer: str) -> None:
         self._scope, self.task_id, self.reviewer = scope, task_id, reviewer
-        self._common = {
+        self._common: dict[str, Any] = _BLANK | {
             "project_id": scope.project.id,
             "task_id": task_id,
             "reviewer": reviewer,
@@ -104,25 +114,29 @@ class Writer:
         self._entries: list[dict[str, Any]] = []
         self._box_changes: Counter[tuple[int, int]] = Counter()
         self._withdrawn: list[Row[Any]] = []
-        # Of the images that were touched, once the entries are written.
-        self.facts: Entries = {}
 
     @property
     def image_ids(self) -> set[str]:
         return {entry["image_id"] for entry in self._entries}
 
+    @property
+    def only_added_since(self) -> int | None:
+        """The position of the first entry, unless something was withdrawn."""
+        return self._entries[0]["position"] if self._entries and not self._withdrawn else None
+
     def add(self, kind: Kind, image_id: str, **fields: Any) -> int:
         """Returns the entry's position."""
-        self._scope.state.log_position += 1
-        entry: dict[str, Any] = _BLANK | self._common | fields
-        entry |= {"position": self._scope.state.log_position, "kind": kind, "image_id": image_id}
+        state = self._scope.state
+        state.log_position += 1
+        entry = self._common | fields
+        entry["position"], entry["kind"], entry["image_id"] = state.log_position, kind, image_id
         entry["class_id"] = self._scope.class_now(entry["class_id"])
         self._entries.append(entry)
-        self._scope.state.tag_count += kind == Kind.PRESENT
+        state.tag_count += kind == Kind.PRESENT
         if kind == Kind.ACCEPTED:
             entry["doubt"] = entry["doubt"] or 0
             self._box_changes[entry["class_id"], entry["origin"]] += 1
-        return self._scope.state.log_position
+        return state.log_position
 
     def withdraw(self, *entries: Row[Any]) -> None:
         """They must be standing. Unlike additions, this shows in the log at once."""
@@ -155,7 +169,7 @@ class Writer:
         if not self._entries:
             return
         scope = self._scope
-        scope.connection.execute(log.insert(), self._entries)
+        _APPEND.run(scope.connection, *self._entries)
         for (class_id, origin), boxes in self._box_changes.items():
             if not scope.change(_ADD_TO_TALLY, of_class=class_id, of_origin=origin, more=boxes):
                 scope.insert(tallies, class_id=class_id, origin=origin, boxes=boxes)
@@ -166,7 +180,9 @@ class Writer:
         scope.emit(recorded, urgent=False)
 
     def _recount_images(self) -> None:
-        facts = self.facts = standing_facts(self._scope, self.image_ids)
+        facts: Entries = defaultdict(list)
+        for fact in self._scope.rows(_KINDS_NOW, ids=list(self.image_ids)):
+            facts[fact.image_id].append(fact)
         withdrawn_from = {entry.image_id for entry in self._withdrawn}
         boxes, classes = [], []
         for image_id in self.image_ids:
