@@ -7,12 +7,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from yesbox.client import Client
 from yesbox.errors import InvalidInput, NotReady
 from yesbox.formats import SourceFile
 from yesbox.formats.sources import BadFile
 from yesbox.types import Box, ImageDetections, ScoredBox
+
+if TYPE_CHECKING:
+    from yesbox_vision.boxes import Pixels
 
 
 def require(purpose: str) -> None:
@@ -94,33 +98,29 @@ class ModelFile:
 
     def detect(self, files: Iterable[SourceFile]) -> Iterator[ImageDetections]:
         """Yields what `Project.detect` would."""
-        from yesbox_vision.sessions import images_at_once
         from yesbox_vision.side_by_side import map_ahead
 
-        return map_ahead(self._detect_in, map(_read, files), images_at_once())
-
-    def _detect_in(self, file: tuple[str, bytes | BadFile]) -> ImageDetections:
-        from yesbox_vision.images import UnreadableImage, decode_image
-
-        name, data = file
-        if isinstance(data, BadFile):
-            return ImageDetections(name, refusal=data.cause)
-        try:
-            pixels = decode_image(data)
-        except UnreadableImage as error:
-            return ImageDetections(name, refusal=str(error))
-        found = self._detector.detect(pixels)
-        rows = (found.labels.tolist(), found.boxes.tolist(), found.scores.tolist())
-        boxes = tuple(
-            ScoredBox(self.class_names[label], Box(*corners), score)
-            for label, corners, score in zip(*rows, strict=True)
-        )
-        return ImageDetections(name, pixels.shape[1], pixels.shape[0], boxes)
+        # One thread, since a video's frames must be read in order.
+        for name, pixels in map_ahead(_decode, files, 1):
+            if isinstance(pixels, str):
+                yield ImageDetections(name, refusal=pixels)
+                continue
+            found = self._detector.detect(pixels)
+            rows = (found.labels.tolist(), found.boxes.tolist(), found.scores.tolist())
+            boxes = tuple(
+                ScoredBox(self.class_names[label], Box(*corners), score)
+                for label, corners, score in zip(*rows, strict=True)
+            )
+            yield ImageDetections(name, pixels.shape[1], pixels.shape[0], boxes)
 
 
-def _read(file: SourceFile) -> tuple[str, bytes | BadFile]:
-    """Apart from detection, since a video's frames must be read in order."""
+def _decode(file: SourceFile) -> tuple[str, "Pixels | str"]:
+    """Its name, and its pixels or why it has none."""
+    from yesbox_vision.images import UnreadableImage, decode_image
+
     try:
-        return file.name, file.read()
+        return file.name, decode_image(file.read())
     except BadFile as error:
-        return file.name, error
+        return file.name, error.cause
+    except UnreadableImage as error:
+        return file.name, str(error)

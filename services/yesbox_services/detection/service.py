@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import grpc
 from threadpoolctl import threadpool_limits
@@ -26,10 +26,9 @@ from yesbox_services.learning.wire import as_message, corners
 from yesbox_services.runtime.chunks import ReceivedFile, receive_files
 from yesbox_services.runtime.peers import get_project
 from yesbox_services.runtime.service import Context, Service, Subscription
-from yesbox_vision.boxes import box_sides, scale_of
+from yesbox_vision.boxes import Pixels, box_sides, scale_of
 from yesbox_vision.detectors.quick.extractor import extractor_for
 from yesbox_vision.images import UnreadableImage, decode_image
-from yesbox_vision.inference import Detector
 from yesbox_vision.mining import Known
 from yesbox_vision.sessions import devices_in_use, images_at_once
 from yesbox_vision.side_by_side import map_ahead
@@ -71,8 +70,8 @@ class DetectionServicer(DetectionServiceServicer):
         model = self._model(first.project_id, first.model_version)
         requests = itertools.chain([first], request_iterator)
         files = receive_files(requests, self._context.settings.max_file_bytes)
-        detect = functools.partial(_detect, model.exported, model.class_ids)
-        yield from map_ahead(detect, files, images_at_once())
+        for name, image in map_ahead(_decode, files, images_at_once()):
+            yield _detect(model, name, image)
 
     def WatchFrame(
         self, request: pb.WatchFrameRequest, context: grpc.ServicerContext
@@ -134,22 +133,24 @@ class DetectionServicer(DetectionServiceServicer):
         return self._versions.get(project_id, version)
 
 
-def _detect(
-    detector: Detector, class_ids: Sequence[int], file: ReceivedFile[pb.DetectRequest]
-) -> pb.DetectResponse:
-    if file.refusal:
-        return pb.DetectResponse(name=file.name, refusal=file.refusal)
+def _decode(file: ReceivedFile[pb.DetectRequest]) -> tuple[str, Pixels | str]:
+    """Its name, and its pixels or why it has none."""
     try:
-        image = decode_image(file.data)
+        return file.name, file.refusal or decode_image(file.data)
     except UnreadableImage as error:
-        return pb.DetectResponse(name=file.name, refusal=str(error))
-    found = detector.detect(image)
+        return file.name, str(error)
+
+
+def _detect(model: LoadedModel, name: str, image: Pixels | str) -> pb.DetectResponse:
+    if isinstance(image, str):
+        return pb.DetectResponse(name=name, refusal=image)
+    found = model.exported.detect(image)
     return pb.DetectResponse(
-        name=file.name,
+        name=name,
         width=image.shape[1],
         height=image.shape[0],
         detections=[
-            ScoredBox(class_id=class_ids[label], box=as_message(box), score=score)
+            ScoredBox(class_id=model.class_ids[label], box=as_message(box), score=score)
             for box, score, label in zip(found.boxes, found.scores, found.labels, strict=True)
         ],
     )
