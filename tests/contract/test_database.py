@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,7 +10,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Column, Integer, Table, Text, bindparam, inspect, literal, select
+from sqlalchemy import Column, Integer, Table, Text, bindparam, event, inspect, literal, select
 from tests.support.servers import new_database_url, on_servers
 from tests.support.services import wait_until
 
@@ -116,6 +117,26 @@ def test_sqlite_moves_its_log_into_the_file_beside_the_writers(tmp_path):
             many = [{"name": str(n), "note": "x" * 100} for n in range(CHECKPOINT_ROWS)]
             connection.execute(counters.insert(), many)
         wait_until(lambda: path.stat().st_size > 100 * CHECKPOINT_ROWS)
+
+
+def test_sqlite_cannot_count_a_write_as_moved_by_a_checkpoint_that_began_before_it(tmp_path):
+    path, left_in_log = tmp_path / "records.sqlite", []
+
+    def write_meanwhile(_connection, _cursor, statement, *_):
+        if "wal_checkpoint" in statement:
+            with closing(sqlite3.connect(path, isolation_level=None)) as other:
+                other.execute("UPDATE counters SET value = value + 1 WHERE name = '0'")
+                _, logged, moved = other.execute(statement).fetchone()
+            left_in_log.append(logged - moved)
+
+    with closing(SqliteDatabase(path)) as database:
+        event.listen(database.engine, "before_cursor_execute", write_meanwhile)
+        with database.write() as connection:
+            counters.create(connection)
+            many = [{"name": str(n), "value": 0} for n in range(CHECKPOINT_ROWS)]
+            connection.execute(counters.insert(), many)
+    assert left_in_log
+    assert all(left_in_log)
 
 
 def test_commits_are_durable(replicas):

@@ -96,16 +96,27 @@ class SqliteDatabase(Database):
     def _checkpoint(self) -> None:
         """Moves the log into the file beside the writers. In a commit it would hold them all up."""
         # If it fails, SQLite's own checkpoint comes later, and the next writer meets the cause.
-        with suppress(exc.OperationalError), self.engine.connect() as connection:
+        with suppress(exc.OperationalError):
             # Each pass takes what was written during the one before.
             for _ in range(3):
-                connection.exec_driver_sql(_CHECKPOINT).all()
+                self._move_log()
             # The log starts over only if a writer finds all of it moved.
             if self._write_lock.acquire(timeout=1):
                 try:
-                    connection.exec_driver_sql(_CHECKPOINT).all()
+                    self._move_log()
                 finally:
                     self._write_lock.release()
+
+    def _move_log(self) -> None:
+        """Never without the reader, or SQLite before 3.51.3 may corrupt the file.
+
+        If a commit starts the log over just as a checkpoint begins, the checkpoint counts the new
+        pages as moved: https://sqlite.org/wal.html#the_wal_reset_bug. A reader either keeps the
+        log from starting over, or keeps the checkpoint from moving anything.
+        """
+        with self.read() as reader, self.engine.connect() as connection:
+            reader.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()
+            connection.exec_driver_sql(_CHECKPOINT).all()
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
