@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Column, Integer, Table, Text, bindparam, event, inspect, literal, select
+from sqlalchemy import Column, Integer, Table, Text, bindparam, event, exc, inspect, literal, select
 from tests.support.servers import new_database_url, on_servers
 from tests.support.services import wait_until
 
@@ -137,6 +137,18 @@ def test_sqlite_cannot_count_a_write_as_moved_by_a_checkpoint_that_began_before_
             connection.execute(counters.insert(), many)
     assert left_in_log
     assert all(left_in_log)
+
+
+def test_a_commit_that_fails_does_not_hold_up_the_next(replicas):
+    with replicas[0].migrating() as connection:
+        connection.exec_driver_sql(
+            "CREATE TABLE late (name TEXT REFERENCES counters DEFERRABLE INITIALLY DEFERRED)"
+        )
+    with pytest.raises(exc.IntegrityError), replicas[0].write() as connection:
+        connection.exec_driver_sql("INSERT INTO late VALUES ('nobody')")
+    for database in replicas:
+        with database.write() as connection:
+            assert not connection.exec_driver_sql("SELECT * FROM late").all()
 
 
 def test_commits_are_durable(replicas):

@@ -74,9 +74,14 @@ class SqliteDatabase(Database):
             if self._writer is None or self._writer.invalidated:
                 self._writer = self._connect_writer()
             connection = self._writer
-            with connection.begin():
-                connection.connection.execute("BEGIN IMMEDIATE")
-                yield connection
+            try:
+                with connection.begin():
+                    connection.connection.execute("BEGIN IMMEDIATE")
+                    yield connection
+            finally:
+                # SQLAlchemy leaves the rollback after a failed commit to the pool.
+                if not connection.invalidated:
+                    connection.connection.rollback()
             self._checkpoint_if_due(connection.connection.total_changes)
 
     def _connect_writer(self) -> Connection:
