@@ -64,6 +64,16 @@ def test_a_judged_box_is_not_asked_about_again(loop):
     assert loop.queue([rejected], class_id=2) == 1
 
 
+def test_a_skipped_crop_is_dropped_if_its_object_got_a_box_meanwhile(loop):
+    judged, skipped = spread(2)
+    loop.queue([judged, skipped])
+    page = loop.project.next_task(reviewer="ann")
+    drawn = ImageEdit([DrawnBox("cat", skipped)])
+    loop.project.edit_image(loop.image_ids[0], drawn, reviewer="bob")
+    loop.project.answer_page(page, [True, Verdict.SKIP])
+    assert not loop.labels().undecided
+
+
 def test_undo_takes_back_a_page_and_the_corrections_that_followed(loop):
     loop.queue(spread(3))
     page = loop.project.next_task()

@@ -46,6 +46,7 @@ def answer(scope: Scope, request: AnswerTaskRequest) -> None:
     if request.WhichOneof("answer") != (kind := task.WhichOneof("kind")):
         raise InvalidInput(f"Task {task.id} is a {kind}, and needs that kind of answer.")
     still_held = images.held(scope, task.image_sizes)
+    given: list[Said] = []
     with recording(scope, task.id, row.reviewer) as writer:
         if kind == "page":
             given = _verdicts_given(scope, task, request.page, row.reviewer)
@@ -58,6 +59,12 @@ def answer(scope: Scope, request: AnswerTaskRequest) -> None:
             asked = [id_ for id_ in task.drawing.class_ids if id_ in scope.class_ids]
             apply_edit(scope, writer, task.drawing.image_id, request.drawing, asked)
     queue.drop_settled_by(scope, writer)
+    # These wait again with no entry of their own, and were passed over while they were out.
+    returned = {said.candidate.image_id for said in given if said.verdict == VERDICT_SKIP}
+    if any(said.candidate.track for said in given):
+        returned |= writer.image_ids
+    if returned:
+        queue.drop_settled(scope, returned)
     seconds = request.seconds_spent if math.isfinite(request.seconds_spent) else 0
     answered = {"state": TaskState.ANSWERED, "seconds_spent": max(seconds, 0)}
     scope.update_each(tasks, "id", [{"key": task.id} | answered])
