@@ -31,6 +31,8 @@ STREETS = 40
 DRAWN_IMAGES, JUDGED_SHARE = 6, 0.6
 # Of the images that wait to be mined, so many have their features cached.
 NEXT_MINED = 120
+# So that the backbone runs, and takes its memory, in the small projects as in the large ones.
+UNCACHED_EVERY = 12
 PATIENCE_SECONDS = 600
 
 
@@ -74,7 +76,7 @@ def seed(workspace: Path, image_count: int, streets: list[Street], spec: Feature
     context = SimpleNamespace(objects=FileStore(seeder.workspace.objects), settings=Settings())
     pictures = Pictures(context, seeder.project.id)
     for image in seeder.images:
-        if image.id in cached:
+        if image.id in cached and image.position % UNCACHED_EVERY:
             pictures.keep_features(image, spec, street_of[image.id].features)
     return seeder
 
